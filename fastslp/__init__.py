@@ -1,0 +1,56 @@
+"""Fast Monte-Carlo studies of how well classifiers generalise from few examples."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from fastslp._errors import FastslpWarning, InputError
+from fastslp._version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from fastslp import rules, theory
+    from fastslp.results._archive import load
+    from fastslp.results._result import Result
+    from fastslp.rules._fit import fit
+    from fastslp.sources._dataset import Dataset
+    from fastslp.sources._gaussian import Gaussian
+    from fastslp.sources._tables import read_table
+    from fastslp.studies._curve import learning_curve
+
+__all__ = [
+    "Dataset",
+    "FastslpWarning",
+    "Gaussian",
+    "InputError",
+    "Result",
+    "__version__",
+    "fit",
+    "learning_curve",
+    "load",
+    "read_table",
+    "rules",
+    "theory",
+]
+
+# Imported on first use, so that `fastslp --help` does not wait for Numba and pandas.
+_SUBMODULES = ("estimators", "rules", "theory")
+_HOMES = {
+    "Dataset": "sources._dataset",
+    "Gaussian": "sources._gaussian",
+    "Result": "results._result",
+    "fit": "rules._fit",
+    "learning_curve": "studies._curve",
+    "load": "results._archive",
+    "read_table": "sources._tables",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name in _SUBMODULES:
+        return importlib.import_module(f"fastslp.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"fastslp.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'fastslp' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

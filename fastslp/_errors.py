@@ -1,0 +1,32 @@
+"""The one error and the one warning that fastslp raises on purpose."""
+
+import difflib
+import numbers
+import warnings
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the remedy."""
+
+
+class FastslpWarning(UserWarning):
+    """Something that changes how a result should be read."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, FastslpWarning, stacklevel=3)
+
+
+def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
+    """The error for a name that is not among `choices`."""
+    known = list(choices)
+    close = difflib.get_close_matches(str(name), known, n=1)
+    hint = f" (did you mean {close[0]!r}?)" if close else ""
+    return InputError(f"Unknown {what} {name!r}{hint}; choose from {', '.join(known)}.")
+
+
+def whole_number(name: str, value: object, least: int = 1, most: int = 2**31 - 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} is {value!r}; give a whole number from {least:,} to {most:,}.")
+    return int(value)

@@ -1,0 +1,1 @@
+"""The two papers' experiments and printed values. Private; run `fastslp reproduce`."""

@@ -1,0 +1,1 @@
+"""Results, their archives, summaries and plots. Private; import from `fastslp`."""

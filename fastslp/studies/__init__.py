@@ -1,0 +1,1 @@
+"""The runner, and a file per kind of study. Private; import from `fastslp`."""
