@@ -1,0 +1,22 @@
+"""What a formula returns, and what it raises where it does not apply."""
+
+from dataclasses import dataclass
+
+from fastslp._errors import InputError
+
+# Rows per class. They are real numbers here, so that two curves can cross between whole sizes.
+Rows = tuple[float, float]
+
+
+class NoFormula(InputError):
+    """No formula covers the question. The message says which assumption fails."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """An expected error. `kind` is the method that gave it, and `note` a caveat or ""."""
+
+    class_error: tuple[float, float]
+    error: float
+    kind: str
+    note: str = ""

@@ -1,0 +1,38 @@
+"""The expected error of regularised discriminant analysis, from the deterministic equivalent of (S + ridge I)^-1."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from fastslp.theory._prediction import NoFormula, Rows
+from fastslp.theory._spectrum import Spectrum
+
+
+def ridge_errors(spectrum: Spectrum, rows: Rows, ridge: float) -> tuple[float, float]:
+    """The approximate expected error of each class, for ridge > 0; it becomes exact as p and N grow together."""
+    n = sum(rows)
+    r, c = n - 2, 1 / rows[0] + 1 / rows[1]
+    effective = _effective_ridge(spectrum, r, ridge)
+    kept = spectrum.variance / (spectrum.variance + effective)
+    # The gain is 1 / (variance + effective), scaled to at most 1 so that no ridge overflows it.
+    gain = (spectrum.variance[0] + effective) / (spectrum.variance + effective)
+    noise = np.sum(gain**2 * spectrum.variance * (spectrum.square + c * spectrum.dimension * spectrum.variance))
+    # This is 1 - sum(kept^2) / r, without the cancellation.
+    slack = ridge / effective + spectrum.dimension @ (kept * effective / (spectrum.variance + effective)) / r
+    if noise == 0:
+        raise NoFormula("The classes have no variance, so rda has nothing to regularise; use euclidean.")
+    deviation = np.sqrt((1 + 1 / n) * noise / slack)
+    shift = np.sum(gain * spectrum.square)
+    bias = (1 / rows[0] - 1 / rows[1]) * np.sum(spectrum.dimension * gain * spectrum.variance)
+    return float(ndtr((bias - shift) / (2 * deviation))), float(ndtr(-(bias + shift) / (2 * deviation)))
+
+
+def _effective_ridge(spectrum: Spectrum, r: float, ridge: float) -> float:
+    """The root k of 1 - ridge/k = sum(s / (s + k)) / r: the ridge on the true covariance that acts alike."""
+    low, high = np.log(ridge), np.log(ridge + spectrum.dimension @ spectrum.variance / r)
+    for _ in range(60):
+        root = np.exp(middle := (low + high) / 2)
+        if 1 - ridge / root < spectrum.dimension @ (spectrum.variance / (spectrum.variance + root)) / r:
+            low = middle
+        else:
+            high = middle
+    return float(root)
