@@ -1,0 +1,80 @@
+"""Choose the formula for a rule's expected error."""
+
+from collections.abc import Sequence
+
+from fastslp._errors import unknown
+from fastslp.theory import _paper
+from fastslp.theory._euclidean import euclidean_errors
+from fastslp.theory._gibbs import GibbsProblem
+from fastslp.theory._prediction import NoFormula, Prediction, Rows
+from fastslp.theory._problem import Problem
+from fastslp.theory._ridge import ridge_errors
+from fastslp.theory._spherical import cosine_law, spherical_errors
+
+__all__ = ["METHODS", "NoFormula", "Prediction", "check_method", "predict", "solve"]
+
+METHODS = ("auto", "exact", "approximate", "annealed", "paper", "paper-finite")
+# Each rule's methods; `auto` takes the first.
+_METHODS_OF = {
+    "euclidean": ("exact", "paper", "paper-finite"),
+    "fisher": ("exact", "paper", "paper-finite"),
+    "pseudo-fisher": ("exact", "paper"),
+    "least-squares": ("exact",),
+    "rda": ("approximate", "paper"),
+    "gibbs": ("annealed", "paper"),
+}
+
+
+def predict(source: object, rule: object, counts: Sequence[float], method: str = "auto") -> Prediction:
+    """The expected error of `rule` with `counts` rows per class. Raises `NoFormula` where an assumption fails."""
+    check_method(method)
+    problem = Problem.of(source, rule)
+    first, second = counts
+    return solve(problem, (float(first), float(second)), method)
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+
+
+def solve(problem: Problem, rows: Rows, method: str) -> Prediction:
+    name = problem.plain_rule(rows)
+    methods = _METHODS_OF[name]
+    kind = methods[0] if method == "auto" else method
+    if kind not in methods:
+        raise NoFormula(f"{problem.rule.name} has no {kind} formula here; use method {' or '.join(methods)}.")
+    if kind == methods[0]:
+        errors = _best_errors(problem, name, rows)
+    elif rows[0] == rows[1]:
+        errors = (_paper_error(problem, name, rows[0], finite=kind == "paper-finite"),) * 2
+    else:
+        raise NoFormula(f"The paper's formulas need classes of equal size; use method {methods[0]}.")
+    note = GibbsProblem.of(problem, rows).note() if name == "gibbs" else ""
+    return Prediction(errors, sum(errors) / 2, kind, note)
+
+
+def _best_errors(problem: Problem, name: str, rows: Rows) -> tuple[float, float]:
+    spectrum = problem.spectrum
+    if name == "gibbs":
+        return GibbsProblem.of(problem, rows).hyperplanes().errors(rows)
+    if name == "rda":
+        return ridge_errors(spectrum, rows, problem.rule.ridge)
+    # With one feature, every weight is a positive multiple of d.
+    if name == "euclidean" or spectrum.p == 1:
+        return euclidean_errors(spectrum, rows)
+    return spherical_errors(spectrum.delta, spectrum.p, rows, cosine_law(name, spectrum.p, rows))
+
+
+def _paper_error(problem: Problem, name: str, size: float, *, finite: bool) -> float:
+    spectrum = problem.spectrum
+    match name:
+        case "euclidean":
+            return _paper.euclidean_error(spectrum, size, finite=finite)
+        case "fisher":
+            return _paper.fisher_error(spectrum.delta, spectrum.p, size, finite=finite)
+        case "pseudo-fisher":
+            return _paper.pseudo_fisher_error(spectrum.delta, spectrum.p, size)
+        case "rda":
+            return _paper.ridge_error(spectrum, size, problem.rule.ridge)
+    return GibbsProblem.of(problem, (size, size)).paper_error()

@@ -1,0 +1,95 @@
+"""Check a source and a rule against what the formulas assume, and name the plainest rule that does the same."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastslp._errors import InputError
+from fastslp.rules._text import as_rule
+from fastslp.sources._gaussian import Gaussian
+from fastslp.theory._prediction import NoFormula, Rows
+from fastslp.theory._spectrum import Spectrum
+
+_FISHER_FAMILY = ("fisher", "pseudo-fisher", "least-squares")
+_WITH_FORMULAS = ("euclidean", *_FISHER_FAMILY, "rda", "gibbs")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A rule on a source of two Gaussian classes with one covariance."""
+
+    source: Gaussian
+    spectrum: Spectrum
+    rule: Any
+
+    @classmethod
+    def of(cls, source: object, rule: Any) -> "Problem":
+        rule = as_rule(rule)
+        if not isinstance(source, Gaussian):
+            if not hasattr(source, "classes"):
+                raise InputError(f"The source is a {type(source).__name__}; give a Gaussian, as Gaussian.named('C').")
+            raise NoFormula("The formulas need a Gaussian source; for a data set, simulate a learning curve.")
+        if len(source.classes) != 2:
+            raise NoFormula(f"The formulas need two classes, not {len(source.classes)}; simulate it instead.")
+        if source._is_contaminated:
+            raise NoFormula("The formulas need learning sets without contamination; simulate it instead.")
+        if source._spectrum is None:
+            raise NoFormula("The formulas need one covariance for both classes; simulate it instead.")
+        spectrum = Spectrum.grouped(*source._spectrum)
+        if spectrum.p == 0 or spectrum.variance[-1] == 0:
+            raise NoFormula("The formulas need variance within the classes; give a covariance that is not zero.")
+        return cls(source, spectrum, rule)
+
+    def plain_rule(self, rows: Rows) -> str:
+        """The name of the simplest untransformed rule that has the same error on every such learning set."""
+        name, transform = self._statistical_rule(rows), self.rule.transform
+        if name == "gibbs":
+            if transform != "none":
+                raise NoFormula(f"transform={transform} changes the prior of gibbs; use transform=none, or simulate.")
+            return name
+        r, rank = sum(rows) - 2, self.spectrum.p
+        if name == "rda" and self.rule.ridge == 0:
+            name = "fisher"
+        if name == "least-squares" and r == 0:
+            name = "euclidean"
+        if r < 1 and (name != "euclidean" or transform == "whiten"):
+            raise NoFormula(f"{self.rule.name} needs a covariance here, so at least 3 rows; use a larger size.")
+        invertible = self.spectrum.variance[0] > 0 and rank == self.source.p
+        if name == "fisher" and not invertible:
+            raise NoFormula("fisher does not exist when the covariance is singular; use pseudo-fisher.")
+        if name == "fisher" and r < rank:
+            raise NoFormula(f"fisher does not exist with fewer than p + 2 = {rank + 2} rows; use a larger size.")
+        if r >= rank and self.spectrum.variance[0] > 0 and name in _FISHER_FAMILY:
+            return "fisher"
+        if r >= rank and invertible and transform == "whiten":
+            return "fisher"
+        if transform not in ("none", "centre"):
+            raise NoFormula(f"No formula covers {self.rule.name} after transform={transform} here; simulate it.")
+        if name in _FISHER_FAMILY and not self.spectrum.is_spherical:
+            raise NoFormula(f"Below full rank the formula for {name} needs a spherical covariance; simulate it.")
+        return name
+
+    def _statistical_rule(self, rows: Rows) -> str:
+        rule = self.rule
+        if rule.name == "perceptron":
+            if not (rows[0] == rows[1] and _stops_at_the_euclidean_rule(rule)):
+                raise NoFormula(
+                    "The perceptron has a formula only after one iteration from zero, on centred classes of equal "
+                    "size with symmetric targets; simulate it instead."
+                )
+            return "euclidean"
+        if rule.name not in _WITH_FORMULAS:
+            raise NoFormula(f"No formula gives the error of {rule.name}; simulate it instead.")
+        if rule.name == "rda" and isinstance(rule.ridge, str):
+            raise NoFormula(f"ridge={rule.ridge} differs from set to set, so it has no formula; give a number.")
+        return str(rule.name)
+
+
+def _stops_at_the_euclidean_rule(rule: Any) -> bool:
+    """The paper's conditions E. A guard may refuse the one step, so it must be off."""
+    centre = 0.5 if rule.activation == "sigmoid" else 0.0
+    symmetric = rule.targets == "limiting" or abs(np.mean(rule.targets) - centre) < 1e-12
+    from_zero = rule.init == 0 and rule.start is None
+    one_step = rule.iterations == 1 and rule.stop == "last" and not rule.guard
+    return bool(symmetric and from_zero and one_step and rule.transform != "none")

@@ -1,0 +1,105 @@
+"""The public values of one rule: its expected error, its limit, and their ratio."""
+
+import numbers
+
+from scipy.special import ndtr
+
+from fastslp._errors import InputError, warn
+from fastslp._sizes import Size, class_counts
+from fastslp.theory._annealed import separable_rows_per_feature
+from fastslp.theory._expected import predict
+from fastslp.theory._gibbs import GibbsProblem
+from fastslp.theory._prediction import NoFormula, Rows
+from fastslp.theory._problem import Problem
+
+_ENDLESS: Rows = (1e300, 1e300)
+
+
+def rows_of(size: Size) -> Rows:
+    first, second = class_counts(size)
+    return float(first), float(second)
+
+
+def expected_error(source: object, rule: object, size: Size, *, method: str = "auto") -> float:
+    """The mean, over learning sets of this size, of the rule's error on a two-class Gaussian source.
+
+    The error is the mean of the two classes' error rates. `rule` is a rule or its text; `size` is N rows per class, or
+    two counts as "8+32". `method` is one of:
+
+    - "auto": the first of the next three that the rule has.
+    - "exact": `euclidean` and `fisher` for any covariance; `pseudo-fisher` and `least-squares`, which below full rank
+      need a spherical one.
+    - "approximate": `rda` with a fixed ridge.
+    - "annealed": `gibbs`, averaged over learning sets and hyperplanes together.
+    - "paper": Eqs 5 to 9 of Raudys (1998). "paper-finite": the form of Eqs 5 and 6 behind its worked numbers.
+
+    Raises `NoFormula` where the assumptions fail, and warns of any caveat.
+    """
+    prediction = predict(source, rule, rows_of(size), method)
+    if prediction.note:
+        warn(prediction.note)
+    return prediction.error
+
+
+def limit(source: object, rule: object) -> float:
+    """The error that the rule tends to as both classes grow.
+
+    It is Phi(-delta*/2) for `euclidean`, and the same with the weights (Sigma + ridge I)^-1 mu for `rda`. For the
+    Fisher rules and `min-error` it is the Bayes error, Phi(-delta/2), as it is for the annealed value of `gibbs`.
+    """
+    problem = Problem.of(source, rule)
+    if problem.rule.name == "gibbs":
+        warn("This is the limit of the annealed value; large learning sets are almost never separable.")
+    return _limit(problem)
+
+
+def _limit(problem: Problem) -> float:
+    spectrum = problem.spectrum
+    consistent = problem.rule.name == "min-error" and spectrum.variance[0] > 0
+    match "fisher" if consistent else problem.plain_rule(_ENDLESS):
+        case "euclidean":
+            separation = spectrum.separation(1.0)
+        case "rda":
+            shifted = spectrum.variance + problem.rule.ridge
+            separation = spectrum.separation(shifted[0] / shifted)
+        case "gibbs":
+            separation = GibbsProblem.of(problem, _ENDLESS).delta
+        case _:
+            separation = spectrum.delta
+    return float(ndtr(-separation / 2))
+
+
+def kappa(source: object, rule: object, size: Size, *, method: str = "auto") -> float:
+    """`expected_error` over `limit`: the factor that a finite learning set costs (Raudys 1998, Table 1)."""
+    prediction = predict(source, rule, rows_of(size), method)
+    floor = _limit(Problem.of(source, rule))
+    if floor == 0:
+        raise NoFormula("The rule's limit is zero, so kappa is undefined; use expected_error.")
+    if prediction.note:
+        warn(prediction.note)
+    return prediction.error / floor
+
+
+def acceptance(source: object, rule: object, size: Size) -> float:
+    """The probability that one hyperplane from a `gibbs` rule's prior keeps its margin on a random learning set.
+
+    This is the share of trials that rejection sampling accepts. Below about 1e-308 it rounds to zero.
+    """
+    problem, rows = Problem.of(source, rule), rows_of(size)
+    if problem.rule.name != "gibbs":
+        raise InputError(f"{problem.rule.name} draws no hyperplanes; give a gibbs rule.")
+    problem.plain_rule(rows)
+    gibbs = GibbsProblem.of(problem, rows)
+    if note := gibbs.note():
+        warn(note)
+    return gibbs.hyperplanes().acceptance(rows)
+
+
+def separability_limit(delta: float) -> float:
+    """The largest N/p at which two spherical classes, delta apart, give separable learning sets when p is large.
+
+    It is the maximum over 0 <= x < 1 of (1 - x^2) / (2 E max(z - delta x / 2, 0)^2), for standard normal z.
+    """
+    if not isinstance(delta, numbers.Real) or not 0 <= delta < 1e70:
+        raise InputError(f"delta is {delta!r}; give a finite number that is not negative.")
+    return separable_rows_per_feature(float(delta))
