@@ -32,7 +32,7 @@ def test_table_1(rule, cells, from_print):
 @pytest.mark.parametrize(
     ("source", "rule", "printed", "asymptotic"),
     [
-        (Gaussian.spherical(p=20, delta=3.7616), "euclidean", {10: 0.0469, 15: 0.0400}, 0.0422),
+        (Gaussian.spherical(p=20, delta=3.7616), "euclidean", {15: 0.0469, 25: 0.0400, 40: 0.0362}, 0.0422),
         (Gaussian.named("C"), "fisher", {15: 0.1094, 25: 0.0441, 40: 0.0259, 80: 0.0163}, 0.1025),
     ],
 )
