@@ -1,0 +1,66 @@
+"""exp, log, sine and cosine of vectors, good to a few units in the last place."""
+
+import math
+
+from .compiling import inlined
+from .vector import Vector, as_floats, as_words, minimum, where
+
+_ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, which is left in the low bits.
+_LOG2_HIGH, _LOG2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+_INVERSE_LOG2 = 1 / math.log(2)
+_EXP = tuple(1 / math.factorial(k) for k in range(13))
+_ATANH = tuple(2 / (2 * k + 1) for k in range(10))
+_SINE = tuple((-1) ** k * (math.pi / 2) ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(8))
+_COSINE = tuple((-1) ** k * (math.pi / 2) ** (2 * k) / math.factorial(2 * k) for k in range(9))
+_SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
+_ONE_BITS = 0x3FF0000000000000
+_TWO_TO_52_BITS = 0x4330000000000000
+
+
+@inlined
+def _series(x: Vector, terms: tuple[float, ...]) -> Vector:
+    value = x * terms[-1] + terms[-2]
+    for k in range(len(terms) - 3, -1, -1):
+        value = value * x + terms[k]
+    return value
+
+
+@inlined
+def exp(x: Vector) -> Vector:
+    """Zero below -708, and level above 709. NaN gives a meaningless number or NaN."""
+    capped = minimum(709.0, x)
+    shifted = capped * _INVERSE_LOG2 + _ROUNDER
+    power = shifted - _ROUNDER
+    r = capped - power * _LOG2_HIGH - power * _LOG2_LOW
+    # Three short chains, not one long one: a small perceptron waits for this result at every step.
+    c, square = _EXP, r * r
+    fourth = square * square
+    low = (r * c[3] + c[2]) * square + (r + 1.0)
+    middle = (r * c[7] + c[6]) * square + (r * c[5] + c[4])
+    high = ((r * c[12] + c[11]) * r + c[10]) * square + (r * c[9] + c[8])
+    value = (high * fourth + middle) * fourth + low
+    return where(x < -708.0, 0.0, as_floats(as_words(value) + (as_words(shifted) << 52)))
+
+
+@inlined
+def log(x: Vector) -> Vector:
+    """For positive, normal numbers."""
+    # x = 2^power m, with m between sqrt(1/2) and sqrt(2).
+    bits = as_words(x) + (_ONE_BITS - _SQRT_HALF_BITS)
+    power = as_floats((bits >> 52) | _TWO_TO_52_BITS) - (2.0**52 + 1023)
+    m = as_floats((bits & 0xFFFFFFFFFFFFF) + _SQRT_HALF_BITS)
+    s = (m - 1.0) / (m + 1.0)
+    return s * _series(s * s, _ATANH) + power * (_LOG2_HIGH + _LOG2_LOW)
+
+
+@inlined
+def cosine_and_sine(turns: Vector) -> tuple[Vector, Vector]:
+    """Of the angle 2 pi turns."""
+    shifted = turns * 4.0 + _ROUNDER
+    r = turns * 4.0 - (shifted - _ROUNDER)
+    cosine, sine = _series(r * r, _COSINE), r * _series(r * r, _SINE)
+    quadrant = as_words(shifted)
+    upright = (quadrant & 1) == 0
+    x = as_words(where(upright, cosine, sine)) ^ (((quadrant + 1) >> 1) << 63)
+    y = as_words(where(upright, sine, cosine)) ^ ((quadrant >> 1) << 63)
+    return as_floats(x), as_floats(y)

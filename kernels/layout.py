@@ -1,0 +1,37 @@
+"""How kernels expect their arrays: C order, float64, the last axis filled with zeros to whole vectors."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+LANES = 8
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Codes = NDArray[np.int8]
+
+
+def padded(length: int, multiple: int = LANES) -> int:
+    return -(-length // multiple) * multiple
+
+
+def empty(*shape: int) -> Floats:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    buffer = np.empty(size + LANES)
+    start = -buffer.__array_interface__["data"][0] // 8 % LANES
+    return buffer[start : start + size].reshape(shape)
+
+
+def zeros(*shape: int) -> Floats:
+    array = empty(*shape)
+    array.fill(0.0)
+    return array
+
+
+def pad(values: Floats) -> Floats:
+    """An aligned copy with the last axis padded."""
+    array = zeros(*values.shape[:-1], padded(values.shape[-1]))
+    array[..., : values.shape[-1]] = values
+    return array

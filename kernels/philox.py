@@ -1,0 +1,66 @@
+"""Random numbers from Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
+
+A stream is a 64-bit key with a replicate and a substream. Those two are the high words of the counter, and the position
+in the stream is the low two, so any part of any stream can be made without the rest.
+"""
+
+from .compiling import helper, inlined, kernel
+from .elementary import cosine_and_sine, log
+from .layout import LANES, Floats
+from .vector import Vector, as_floats, lane_numbers, load, splat_word, sqrt, store
+
+BATCH = 2 * LANES  # Lengths and positions are multiples of this.
+_LOW = 0xFFFFFFFF
+
+
+@inlined
+def philox(a: Vector, b: Vector, c: Vector, d: Vector, key: int) -> tuple[Vector, Vector, Vector, Vector]:
+    """The generator's four 32-bit words, in the low halves of the lanes. The high halves are ignored, in and out."""
+    key_low, key_high = splat_word(key), splat_word(key >> 32)
+    for _ in range(10):
+        first, second = (a & _LOW) * 0xD2511F53, (c & _LOW) * 0xCD9E8D57
+        a, b, c, d = (second >> 32) ^ b ^ key_low, second, (first >> 32) ^ d ^ key_high, first
+        key_low, key_high = key_low + 0x9E3779B9, key_high + 0xBB67AE85
+    return a, b, c, d
+
+
+@inlined
+def _uniform(high: Vector, low: Vector) -> Vector:
+    """52 random bits as the midpoint of one of 2^52 equal parts of (0, 1)."""
+    return as_floats(((high & 0xFFFFF) << 32) | (low & _LOW) | 0x3FF0000000000000) - (1 - 2.0**-53)
+
+
+@helper
+def fill_uniform(out: Floats, key: int, replicate: int, substream: int, position: int) -> None:
+    for i in range(0, out.size, BATCH):
+        counter = lane_numbers() + ((position + i) >> 1)
+        a, b, c, d = philox(counter, counter >> 32, splat_word(replicate), splat_word(substream), key)
+        store(out, i, _uniform(a, b))
+        store(out, i + LANES, _uniform(c, d))
+
+
+@helper
+def fill_normal(out: Floats, key: int, replicate: int, substream: int, position: int) -> None:
+    """Box and Muller's method, which reaches 8.57 standard deviations."""
+    # Three short loops overlap their iterations better than one long one.
+    fill_uniform(out, key, replicate, substream, position)
+    for i in range(0, out.size, BATCH):
+        store(out, i, sqrt(log(load(out, i)) * -2.0))
+    for i in range(0, out.size, BATCH):
+        radius = load(out, i)
+        cosine, sine = cosine_and_sine(load(out, i + LANES))
+        store(out, i, radius * cosine)
+        store(out, i + LANES, radius * sine)
+
+
+@kernel
+def uniforms(key: int, first: int, substream: int, out: Floats) -> None:
+    """A row of `out` for each replicate from `first`."""
+    for r in range(len(out)):
+        fill_uniform(out[r], key, first + r, substream, 0)
+
+
+@kernel
+def normals(key: int, first: int, substream: int, out: Floats) -> None:
+    for r in range(len(out)):
+        fill_normal(out[r], key, first + r, substream, 0)
