@@ -30,3 +30,10 @@ def whole_number(name: str, value: object, least: int = 1, most: int = 2**31 - 1
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} is {value!r}; give a whole number from {least:,} to {most:,}.")
     return int(value)
+
+
+def real_number(name: str, value: object, least: float = -1e70, most: float = 1e70) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not least <= float(value) <= most:
+        bounds = f" from {least:g}" * (least > -1e70) + f" to {most:g}" * (most < 1e70)
+        raise InputError(f"{name} is {value!r}; give a finite number{bounds}.")
+    return float(value)

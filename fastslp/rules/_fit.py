@@ -1,0 +1,83 @@
+"""Fitting a rule to a user's own learning sets."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastslp._arrays import Array, Floats, finite_array
+from fastslp._errors import InputError, warn
+from fastslp._labels import encode_labels
+from fastslp._limits import require_memory
+from fastslp._sets import Sets
+from fastslp._streams import resolve_seed
+from fastslp.rules._pairs import fit_pairs, vote
+from fastslp.rules._rule import Rule
+from fastslp.rules._text import as_rule
+from fastslp_kernels import layout, status
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Hyperplanes in the original units. A positive score, weights'x + bias, means the second class.
+
+    `weights` is [p] and `bias` a number. A batch puts an axis of replicates in front. More than two classes put an
+    axis of pairs after that, in the order (0, 1), (0, 2), ..., (1, 2), ... A fit that does not exist is NaN.
+    """
+
+    rule: Rule
+    classes: tuple[Any, ...]
+    weights: Floats
+    bias: Floats
+    seed: int
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The label of each row of X [rows, p]; for a batch, [replicate, rows]. Pairs of classes vote."""
+        rows, p = finite_array("X", X), self.weights.shape[-1]
+        if rows.ndim != 2 or rows.shape[1] != p:
+            raise InputError(f"X has shape {rows.shape}; give rows of {p} features.")
+        if np.isnan(self.bias).any():
+            raise InputError(f"{self.rule} has no fit here, so it cannot predict; use another rule or more rows.")
+        count = len(self.classes)
+        pairs = count * (count - 1) // 2
+        weights, bias = layout.pad(self.weights.reshape(-1, pairs, p)), np.array(self.bias).reshape(-1, pairs)
+        codes = vote(weights, bias, layout.pad(rows.T), len(rows), count)
+        return np.array(self.classes)[codes if np.ndim(self.bias) > (count > 2) else codes[0]]
+
+
+def as_sets(X: ArrayLike, y: ArrayLike, seed: int | None) -> tuple[Sets, tuple[Any, ...], bool]:
+    """A user's set or batch sorted by class, its labels, and whether it was a batch."""
+    rows = finite_array("X", X)
+    if rows.ndim not in (2, 3) or rows.size == 0:
+        raise InputError(f"X has shape {rows.shape}; give one set [n, p], or a batch [replicate, n, p].")
+    classes, codes = encode_labels(y, rows.shape[-2])
+    batch = layout.pad(rows.reshape(-1, *rows.shape[-2:])[:, np.argsort(codes, kind="stable")])
+    return Sets(batch, rows.shape[-1], tuple(np.bincount(codes).tolist()), resolve_seed(seed)), classes, rows.ndim == 3
+
+
+def fit(rule: str | Rule, X: ArrayLike, y: ArrayLike, *, seed: int | None = None) -> Fitted:
+    """Fits a rule to one set X [n, p], or to a batch [replicate, n, p] that shares the labels y [n].
+
+    The seed matters only to rules that draw: `gibbs`, `min-error` and a perceptron with a random start.
+    A warning says why a fit does not exist.
+    """
+    fitted, notes = fit_with_notes(as_rule(rule), X, y, seed)
+    for note in notes:
+        warn(note)
+    return fitted
+
+
+def fit_with_notes(rule: Rule, X: ArrayLike, y: ArrayLike, seed: int | None) -> tuple[Fitted, list[str]]:
+    sets, classes, is_batch = as_sets(X, y, seed)
+    rule._check(sets.p, gaussian=False)
+    require_memory(8 * len(sets) * rule._working_floats(sets.n, sets.p), "This fit", "fit fewer sets at a time")
+    planes = fit_pairs(rule, sets)
+    notes = []
+    for code, count in zip(*np.unique(planes.status[planes.status != status.DONE], return_counts=True), strict=True):
+        where = f" for {count} of {len(sets)} sets" if is_batch else ""
+        notes.append(f"{rule} has no fit{where}: {rule._reason(code, sets.counts, sets.p)}.")
+    notes += [f"{rule}: {note}" for note in rule._notes(planes.extras)] if planes.extras else []
+    # Of a rule that draws several hyperplanes, a fitted model is the last.
+    place = (slice(None) if is_batch else 0, -1, slice(None) if len(classes) > 2 else 0)
+    return Fitted(rule, classes, planes.weights[place][..., : sets.p].copy(), planes.bias[place], sets.seed), notes

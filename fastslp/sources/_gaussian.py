@@ -1,0 +1,227 @@
+"""Gaussian classes as a source."""
+
+import copy
+import hashlib
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastslp._arrays import Floats, finite_array
+from fastslp._errors import InputError, real_number, unknown, whole_number
+from fastslp._limits import require_memory
+from fastslp._sets import Sets
+from fastslp._sizes import Counts
+from fastslp.sources._covariance import factorise
+from fastslp.sources._sampling import Contamination, Sampler
+from fastslp.sources._source import Source
+
+NAMES = ("C", "D1", "D2", "three-class")
+MOST_CORRELATED_FEATURES = 5000
+
+
+class Gaussian(Source):
+    """Classes with `means` [K, p] and a `covariance`: [p, p] for all, [K, p, p] for each, or the variances [p].
+
+    With mu the difference of two classes' means and Sigma their common covariance, `delta` is the Mahalanobis
+    distance, `delta_star` = mu'mu / sqrt(mu' Sigma mu) is the distance that the Euclidean rule attains, and
+    `p_star` = (mu'mu)^2 tr(Sigma^2) / (mu' Sigma mu)^2 is its effective dimensionality. Each is NaN where undefined.
+    """
+
+    def __init__(self, means: ArrayLike, covariance: ArrayLike):
+        self.means, values = finite_array("means", means), finite_array("covariance", covariance)
+        if self.means.ndim != 2 or len(self.means) < 2 or self.means.size == 0:
+            raise InputError(f"means has shape {self.means.shape}; give a row for each of two or more classes.")
+        count, self.p = self.means.shape
+        if values.shape not in [(self.p,), (self.p, self.p), (count, self.p, self.p)]:
+            raise InputError(
+                f"covariance has shape {values.shape}; give ({self.p}, {self.p}), or ({count}, {self.p}, {self.p}) "
+                "for one per class."
+            )
+        if values.ndim > 1:
+            whole_number("The order of a covariance matrix", self.p, most=MOST_CORRELATED_FEATURES)
+        if values.ndim == 3 and (values == values[0]).all():
+            values = values[0]
+        self.means.flags.writeable = values.flags.writeable = False
+        self.name, self.classes = "Gaussian", tuple(range(count))
+        self._covariances = [factorise(one) for one in (values if values.ndim == 3 else [values])]
+        self._contamination = Contamination()
+        self._recipe: dict[str, Any] | None = None  # How a study file names this model, if it can.
+
+    @classmethod
+    def named(cls, name: str) -> "Gaussian":
+        """Raudys' C, D1 or D2, or Chilingaryan and Vardanyan's three-class."""
+        if name == "three-class":
+            model = cls([[1, 1], [2, 2], [3, 3]], np.ones(2))
+        elif name in NAMES:
+            mean, rho = {
+                "C": (np.append(-1.7040, np.linspace(0.0326, 0.5244, 19)), 0.213),
+                "D1": (np.full(100, 1.042), 0.3),
+                "D2": (np.full(100, 0.0018805), -0.0101),
+            }[name]
+            model = cls([mean, -mean], (1 - rho) * np.eye(mean.size) + rho)
+        else:
+            raise unknown("model", name, NAMES)
+        return model._called(name)
+
+    @classmethod
+    def spherical(cls, p: int, delta: float) -> "Gaussian":
+        """Unit covariance, and means delta apart along the first axis."""
+        return cls._along_first_axis(np.ones(_features(p)), delta)._called("spherical", p=p, delta=delta)
+
+    @classmethod
+    def intrinsic(cls, p: int, r: int, delta: float, epsilon: float) -> "Gaussian":
+        """r features of variance 1, which hold the difference of the means, and p - r of variance epsilon."""
+        variances = np.full(_features(p), real_number("epsilon", epsilon, 0))
+        variances[: whole_number("r", r, most=p)] = 1
+        return cls._along_first_axis(variances, delta)._called("intrinsic", p=p, r=r, delta=delta, epsilon=epsilon)
+
+    @classmethod
+    def equicorrelated(cls, p: int, delta: float, rho: float) -> "Gaussian":
+        """Unit variances, all correlations rho, and means that differ equally in every feature."""
+        _check_correlation(rho, -1 / max(whole_number("p", p, most=MOST_CORRELATED_FEATURES) - 1, 1))
+        model = cls._along_diagonal((1 - rho) * np.eye(p) + rho, delta)
+        return model._called("equicorrelated", p=p, delta=delta, rho=rho)
+
+    @classmethod
+    def autoregressive(cls, p: int, delta: float, rho: float) -> "Gaussian":
+        """Unit variances, correlations rho^|i - j|, and means that differ equally in every feature."""
+        _check_correlation(rho, -1)
+        places = np.arange(whole_number("p", p, most=MOST_CORRELATED_FEATURES))
+        model = cls._along_diagonal(float(rho) ** np.abs(places - places[:, None]), delta)
+        return model._called("autoregressive", p=p, delta=delta, rho=rho)
+
+    @classmethod
+    def _along_first_axis(cls, variances: Floats, delta: float) -> "Gaussian":
+        mean = np.zeros(variances.size)
+        mean[0] = real_number("delta", delta, 0) / 2
+        return cls(np.stack([mean, -mean]), variances)
+
+    @classmethod
+    def _along_diagonal(cls, covariance: Floats, delta: float) -> "Gaussian":
+        ones = np.ones(len(covariance))
+        # Rounded, so that another LAPACK gives the same model and can resume its studies.
+        distance = float(f"{math.sqrt(np.linalg.solve(covariance, ones).sum()):.12g}")
+        mean = ones * real_number("delta", delta, 0) / (2 * distance)
+        return cls(np.stack([mean, -mean]), covariance)
+
+    def _called(self, model: str, **options: float) -> "Gaussian":
+        self._recipe = {"model": model, **{name: np.asarray(value).item() for name, value in options.items()}}
+        self.name = _name(model, options)
+        return self
+
+    def contaminated(self, *, swap: float = 0, outliers: float = 0, scale: float = 10) -> "Gaussian":
+        """This model with spoiled learning sets. Errors are still those on the clean classes.
+
+        Each learning row comes from another class with probability `swap`, and has its distance from the mean
+        multiplied by `scale` with probability `outliers`.
+        """
+        if self._is_contaminated:
+            raise InputError("This model is contaminated already; give swap and outliers in one call.")
+        model = copy.copy(self)
+        vars(model).pop("_sampler", None)
+        model._contamination = Contamination(
+            real_number("swap", swap, 0, 1), real_number("outliers", outliers, 0, 1), real_number("scale", scale, 0)
+        )
+        spoiled = {"swap": swap} if swap else {}
+        model.name = _name(self.name, spoiled | ({"outliers": outliers, "scale": scale} if outliers else {}))
+        return model
+
+    def __repr__(self) -> str:
+        return f"<Gaussian {self.name}: {self.p} features, {len(self.classes)} classes>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_sampler"}
+
+    @property
+    def covariance(self) -> Floats:
+        require_memory(8 * self.p**2, "This covariance matrix", "use a smaller p")
+        matrices = [one.matrix for one in self._covariances]
+        return matrices[0] if len(matrices) == 1 else np.stack(matrices)
+
+    @property
+    def delta(self) -> float:
+        if self._spectrum is None:
+            return math.nan
+        s, m = self._spectrum
+        return math.inf if m[s == 0].any() else math.sqrt(np.sum(m[s > 0] ** 2 / s[s > 0]))
+
+    @property
+    def delta_star(self) -> float:
+        if self._spectrum is None:
+            return math.nan
+        s, m = self._spectrum
+        return float(m @ m / math.sqrt(s @ m**2)) if s @ m**2 > 0 else self.delta
+
+    @property
+    def p_star(self) -> float:
+        if self._spectrum is None:
+            return math.nan
+        s, m = self._spectrum
+        return float((m @ m / (s @ m**2)) ** 2 * (s @ s)) if s @ m**2 > 0 else math.nan
+
+    @property
+    def bayes_error(self) -> float:
+        """Known for a common covariance and means on one line, as any two are. Otherwise NaN."""
+        offsets = self.means - self.means[0]
+        longest = offsets[np.argmax(np.abs(offsets).max(axis=1))]
+        if len(self._covariances) > 1 or np.linalg.matrix_rank(offsets) > 1:
+            return math.nan
+        if not longest.any():
+            return 1 - 1 / len(offsets)
+        distance = self.delta if len(offsets) == 2 else Gaussian([0 * longest, longest], self.covariance).delta
+        gaps = np.diff(np.sort(offsets @ longest / (longest @ longest)))
+        return sum(math.erfc(gap * distance / math.sqrt(8)) if gap else 1.0 for gap in gaps) / len(offsets)
+
+    @cached_property
+    def _spectrum(self) -> tuple[Floats, Floats] | None:
+        """The eigenvalues of a covariance common to two classes, and mu in its eigenbasis."""
+        if len(self._covariances) > 1 or len(self.classes) > 2:
+            return None
+        return self._covariances[0].spectrum(self.means[0] - self.means[1])
+
+    @property
+    def _is_contaminated(self) -> bool:
+        return bool(self._contamination.swap or self._contamination.outliers)
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler(self.means, self._covariances, self._contamination)
+
+    def _draw(self, counts: Counts, seed: int, first: int, count: int) -> Sets:
+        rows = self._sampler.draw(counts, seed, first, count)
+        judge = self._sampler.errors if len(counts) == 2 else None
+        return Sets(rows, self.p, counts, seed, first, judge=judge, delta=self.delta if self.delta < math.inf else None)
+
+    def _record(self) -> dict[str, Any]:
+        values = self._covariances[0].values if len(self._covariances) == 1 else self.covariance
+        spoiled = self._contamination._asdict() if self._is_contaminated else {}
+        content = hashlib.sha256(repr((self.means.shape, spoiled)).encode())
+        for array in (self.means, values):
+            content.update((array + 0.0).astype("<f8").data)  # Adding zero clears the sign of -0.
+        return {
+            "kind": "gaussian",
+            "name": self.name,
+            "hash": content.hexdigest(),
+            "p": self.p,
+            "means": self.means,
+            "covariance": values,
+            **spoiled,
+            **{name: getattr(self, name) for name in ("delta", "delta_star", "p_star", "bayes_error")},
+        }
+
+
+def _name(start: str, options: dict[str, float]) -> str:
+    written = ",".join(f"{name}={value:.12g}" for name, value in options.items())
+    return f"{start}{',' if ':' in start else ':'}{written}" if written else start
+
+
+def _features(p: int) -> int:
+    return whole_number("p", p, most=10_000_000)
+
+
+def _check_correlation(rho: float, least: float) -> None:
+    if not least < real_number("rho", rho) < 1:
+        raise InputError(f"rho is {rho}, so the covariance is not positive definite; keep it between {least:g} and 1.")
