@@ -1,0 +1,99 @@
+"""What one cell holds: a number as people write it, a mark for a missing value, or text."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Workbooks and frames hold true numbers, which no decimal mark can change.
+Cell = str | float
+
+_NO_LABEL = frozenset(
+    {"", "?", ".", "na", "n/a", "n.a.", "nan", "<na>", "null", "\\n"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+# These can name a class ("+" and "-", "none" and "mild"), but not a measurement.
+_NO_NUMBER = _NO_LABEL | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", "none", "missing"}
+
+_MINUS = "\N{MINUS SIGN}\N{EN DASH}"
+_GROUPING = " '\N{RIGHT SINGLE QUOTATION MARK}"
+_CURRENCY = "$€£¥"
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def _number_pattern(mark: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{_GROUPING}{_OTHER_MARK[mark]}]\d{{3}})+"
+    digits = rf"(?:(?:{grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+    sign = rf"[-+{_MINUS}]?"
+    lead = rf"(?:{sign}(?:[{_CURRENCY}] ?)?|[{_CURRENCY}] ?{sign})"
+    return re.compile(rf"{lead}{digits}(?:[eE]{sign}\d+)?(?: ?[%{_CURRENCY}])?")
+
+
+_NUMBER = {mark: _number_pattern(mark) for mark in ".,"}
+_TO_PLAIN = {
+    mark: str.maketrans(mark + _MINUS, ".--", _GROUPING + _CURRENCY + other + "%")
+    for mark, other in _OTHER_MARK.items()
+}
+_NOT_PLAIN = re.compile(r"[^-+.eE0-9]")
+
+
+def tidy(text: str) -> str:
+    """`text` with each run of spaces of any kind as one space, and none at its ends."""
+    return " ".join(text.replace("\N{ZERO WIDTH SPACE}", "").replace("\N{ZERO WIDTH NO-BREAK SPACE}", "").split())
+
+
+def as_text(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
+
+
+def lacks_label(cell: Cell) -> bool:
+    return isinstance(cell, str) and cell.casefold() in _NO_LABEL
+
+
+def lacks_number(cell: Cell) -> bool:
+    return isinstance(cell, str) and cell.casefold() in _NO_NUMBER
+
+
+def fits(text: str, decimal: str) -> bool:
+    return _NUMBER[decimal].fullmatch(text) is not None
+
+
+def is_number(cell: Cell) -> bool:
+    """Whether `cell` is a number under either decimal mark."""
+    return not isinstance(cell, str) or fits(cell, ".") or fits(cell, ",")
+
+
+def is_text(cell: Cell) -> bool:
+    return not is_number(cell) and not lacks_number(cell)
+
+
+def to_number(cell: Cell, decimal: str) -> float:
+    """The value of `cell`, or NaN if it is no number under this decimal mark."""
+    if not isinstance(cell, str):
+        return cell
+    if not fits(cell, decimal):
+        return math.nan
+    value = float(cell.translate(_TO_PLAIN[decimal]))
+    return value / 100 if cell.endswith("%") else value
+
+
+def to_numbers(cells: Sequence[Cell], decimal: str) -> NDArray[np.float64]:
+    """`to_number` of each cell, quickly where all are plain."""
+    texts = "".join(cell for cell in cells if isinstance(cell, str))
+    if not texts or (decimal == "." and not _NOT_PLAIN.search(texts)):
+        try:
+            return np.array(cells, dtype=np.float64)
+        except ValueError:
+            pass
+    return np.array([to_number(cell, decimal) for cell in cells], dtype=np.float64)
+
+
+def meaning(cell: Cell) -> Cell:
+    """What is left of a label or a name without its case, its spaces and its way of writing a number."""
+    if not isinstance(cell, str):
+        return cell
+    if fits(cell, ".") or fits(cell, ","):
+        return to_number(cell, "." if fits(cell, ".") else ",")
+    return cell.casefold().replace(" ", "")
