@@ -43,13 +43,13 @@ class Hyperplanes:
         return float(np.exp(self._log_integrals(rows)[0] - self._log_integrals((0, 0))[0]))
 
     def _log_integrals(self, rows: Rows) -> Floats:
-        offset_scale = 1 / np.sqrt(self.p + sum(rows))
+        offset_scale = float(1 / np.sqrt(self.p + sum(rows)))
 
         def log_integrand(s: Floats, u: Floats) -> Floats:
             a, b = self.delta / 2 * np.tanh(s), offset_scale * np.sinh(u)
             success = rows[0] * log_ndtr(a + b - self.margin) + rows[1] * log_ndtr(a - b - self.margin)
-            weight = self.log_prior(s, b) + log_cosh(u) + success
-            return np.stack([weight, weight + log_ndtr(-a - b), weight + log_ndtr(b - a)]) + np.log(offset_scale)
+            weight = self.log_prior(s, b) + np.log(offset_scale) + log_cosh(u) + success
+            return np.stack([weight, weight + log_ndtr(-a - b), weight + log_ndtr(b - a)])
 
         offsets = (-6.0, 6.0, 0.25)
         if self.p > 1:

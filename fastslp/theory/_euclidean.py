@@ -30,8 +30,6 @@ def euclidean_errors(spectrum: Spectrum, rows: Rows) -> tuple[float, float]:
 
 
 def _class_error(spectrum: Spectrum, own: float, other: float) -> float:
-    if spectrum.variance[-1] == 0:
-        return 0.0
     variance, square = spectrum.variance / spectrum.variance[-1], spectrum.square / spectrum.variance[-1]
     # Per unit of variance: d has variance c, x - midpoint has 1 + c/4, and their covariance is `link`.
     c, link = 1 / own + 1 / other, (1 / other - 1 / own) / 2

@@ -2,17 +2,21 @@
 
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from fastslp._errors import InputError
 from fastslp.rules._text import as_rule
 from fastslp.sources._gaussian import Gaussian
+from fastslp.sources._source import Source
 from fastslp.theory._prediction import NoFormula, Rows
 from fastslp.theory._spectrum import Spectrum
 
 _FISHER_FAMILY = ("fisher", "pseudo-fisher", "least-squares")
 _WITH_FORMULAS = ("euclidean", *_FISHER_FAMILY, "rda", "gibbs")
+# A curve asks about one source many times, and p may be in the millions.
+_SPECTRA: WeakKeyDictionary[Gaussian, Spectrum] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Problem:
     def of(cls, source: object, rule: Any) -> "Problem":
         rule = as_rule(rule)
         if not isinstance(source, Gaussian):
-            if not hasattr(source, "classes"):
+            if not isinstance(source, Source):
                 raise InputError(f"The source is a {type(source).__name__}; give a Gaussian, as Gaussian.named('C').")
             raise NoFormula("The formulas need a Gaussian source; for a data set, simulate a learning curve.")
         if len(source.classes) != 2:
@@ -36,7 +40,9 @@ class Problem:
             raise NoFormula("The formulas need learning sets without contamination; simulate it instead.")
         if source._spectrum is None:
             raise NoFormula("The formulas need one covariance for both classes; simulate it instead.")
-        spectrum = Spectrum.grouped(*source._spectrum)
+        if source not in _SPECTRA:
+            _SPECTRA[source] = Spectrum.grouped(*source._spectrum)
+        spectrum = _SPECTRA[source]
         if spectrum.p == 0 or spectrum.variance[-1] == 0:
             raise NoFormula("The formulas need variance within the classes; give a covariance that is not zero.")
         return cls(source, spectrum, rule)

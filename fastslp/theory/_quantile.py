@@ -1,14 +1,13 @@
 """Quantiles of a rule's error over learning sets, from the exact law of its weights and threshold."""
 
 import functools
-import numbers
 from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import betaincinv, gammaincinv, ndtr, ndtri
 
 from fastslp._arrays import Floats
-from fastslp._errors import InputError
+from fastslp._errors import real_number
 from fastslp._sizes import Size
 from fastslp.theory._prediction import NoFormula, Rows
 from fastslp.theory._problem import Problem
@@ -30,8 +29,7 @@ def error_quantile(source: object, rule: object, size: Size, probability: float)
     independent normal, chi-square and Beta variables, which are integrated on a fixed Sobol net of 2^17 points. So the
     value is deterministic, and the share that it stands for is right to about 0.001.
     """
-    if not isinstance(probability, numbers.Real) or not _SMALLEST_TAIL <= probability <= 1 - _SMALLEST_TAIL:
-        raise InputError(f"probability is {probability!r}; give a number from 0.001 to 0.999.")
+    probability = real_number("probability", probability, _SMALLEST_TAIL, 1 - _SMALLEST_TAIL)
     problem, rows = Problem.of(source, rule), rows_of(size)
     name, spectrum = problem.plain_rule(rows), problem.spectrum
     if name in ("rda", "gibbs"):
@@ -84,7 +82,7 @@ def _rotated_geometry(name: str, spectrum: Spectrum, rows: Rows) -> tuple[Floats
 def _chi_square(dof: float, scores: Iterator[Floats]) -> Floats | float:
     if dof == 0:
         return 0.0
-    return np.interp(next(scores), _SCORES, 2 * gammaincinv(dof / 2, ndtr(_SCORES)))
+    return np.asarray(np.interp(next(scores), _SCORES, 2 * gammaincinv(dof / 2, ndtr(_SCORES))))
 
 
 def _normal_scores(count: int) -> Iterator[Floats]:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr
 
-from fastslp.theory._prediction import NoFormula, Rows
+from fastslp.theory._prediction import Rows
 from fastslp.theory._spectrum import Spectrum
 
 
@@ -18,8 +18,6 @@ def ridge_errors(spectrum: Spectrum, rows: Rows, ridge: float) -> tuple[float, f
     noise = np.sum(gain**2 * spectrum.variance * (spectrum.square + c * spectrum.dimension * spectrum.variance))
     # This is 1 - sum(kept^2) / r, without the cancellation.
     slack = ridge / effective + spectrum.dimension @ (kept * effective / (spectrum.variance + effective)) / r
-    if noise == 0:
-        raise NoFormula("The classes have no variance, so rda has nothing to regularise; use euclidean.")
     deviation = np.sqrt((1 + 1 / n) * noise / slack)
     shift = np.sum(gain * spectrum.square)
     bias = (1 / rows[0] - 1 / rows[1]) * np.sum(spectrum.dimension * gain * spectrum.variance)

@@ -41,7 +41,9 @@ def best_ridge(source: object, size: Size, *, method: str = "auto") -> float:
         except NoFormula:
             return math.inf
 
-    log_ridges = np.arange(np.log(smallest / sum(rows)) - 12, np.log(spectrum.dimension @ spectrum.variance) + 20, 0.5)
+    log_ridges = np.arange(
+        math.log(smallest / sum(rows)) - 12, math.log(spectrum.dimension @ spectrum.variance) + 20, 0.5
+    )
     errors = np.array([error(log_ridge) for log_ridge in log_ridges])
     best = int(np.argmin(errors))
     if errors[best] == 0:

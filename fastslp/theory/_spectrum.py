@@ -26,7 +26,7 @@ class Spectrum:
         starts = np.flatnonzero(np.diff(values, prepend=-np.inf) > _SAME * values)
         dimension = np.diff(starts, append=len(values)).astype(np.float64)
         variance, square = np.add.reduceat(values, starts) / dimension, np.add.reduceat(squares, starts)
-        used = (variance > 0) | (square > _SAME**2 * square.sum())
+        used = (variance > 0) | (square > 0)
         return cls(variance[used], dimension[used], square[used])
 
     @property

@@ -53,7 +53,7 @@ def spherical_errors(delta: float, p: int, rows: Rows, law: CosineLaw) -> tuple[
         factors = [_beta_nodes(t, a, b) for t, (a, b) in zip(nodes, law, strict=True)]
         cosine = np.exp(sum(log_value for log_value, _ in factors) / 2)
         log_errors = chebyshev.chebval(np.clip(2 * (cosine - low) / (high - low) - 1, -1, 1), series)
-        return np.asarray(_with_normaliser(log_errors) + sum(log_weight for _, log_weight in factors))
+        return np.asarray(_with_normaliser(np.asarray(log_errors)) + sum(log_weight for _, log_weight in factors))
 
     logs = log_integrals(log_integrand, [(-3.6, 3.6, 0.15)] * len(law))
     errors = np.minimum(np.exp(logs[1:] - logs[0]), 1)

@@ -1,10 +1,8 @@
 """The public values of one rule: its expected error, its limit, and their ratio."""
 
-import numbers
-
 from scipy.special import ndtr
 
-from fastslp._errors import InputError, warn
+from fastslp._errors import InputError, real_number, warn
 from fastslp._sizes import Size, class_counts
 from fastslp.theory._annealed import separable_rows_per_feature
 from fastslp.theory._expected import predict
@@ -100,6 +98,4 @@ def separability_limit(delta: float) -> float:
 
     It is the maximum over 0 <= x < 1 of (1 - x^2) / (2 E max(z - delta x / 2, 0)^2), for standard normal z.
     """
-    if not isinstance(delta, numbers.Real) or not 0 <= delta < 1e70:
-        raise InputError(f"delta is {delta!r}; give a finite number that is not negative.")
-    return separable_rows_per_feature(float(delta))
+    return separable_rows_per_feature(real_number("delta", delta, 0))
