@@ -8,7 +8,7 @@ from fastslp.theory._euclidean import euclidean_errors
 from fastslp.theory._gibbs import GibbsProblem
 from fastslp.theory._prediction import NoFormula, Prediction, Rows
 from fastslp.theory._problem import Problem
-from fastslp.theory._ridge import ridge_errors
+from fastslp.theory._ridge import ridge_errors, ridge_note
 from fastslp.theory._spherical import cosine_law, spherical_errors
 
 __all__ = ["METHODS", "NoFormula", "Prediction", "check_method", "predict", "solve"]
@@ -50,7 +50,11 @@ def solve(problem: Problem, rows: Rows, method: str) -> Prediction:
         errors = (_paper_error(problem, name, rows[0], finite=kind == "paper-finite"),) * 2
     else:
         raise NoFormula(f"The paper's formulas need classes of equal size; use method {methods[0]}.")
-    note = GibbsProblem.of(problem, rows).note() if name == "gibbs" else ""
+    note = ""
+    if name == "gibbs":
+        note = GibbsProblem.of(problem, rows).note()
+    elif kind == "approximate":
+        note = ridge_note(problem.spectrum, rows, problem.rule.ridge)
     return Prediction(errors, sum(errors) / 2, kind, note)
 
 

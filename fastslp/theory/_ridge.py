@@ -6,22 +6,35 @@ from scipy.special import ndtr
 from fastslp.theory._prediction import Rows
 from fastslp.theory._spectrum import Spectrum
 
+# With fewer degrees of freedom to spare, the weights' length varies too much from set to set to stand in by its mean.
+_FEWEST_SPARE = 5
+
 
 def ridge_errors(spectrum: Spectrum, rows: Rows, ridge: float) -> tuple[float, float]:
     """The approximate expected error of each class, for ridge > 0; it becomes exact as p and N grow together."""
     n = sum(rows)
     r, c = n - 2, 1 / rows[0] + 1 / rows[1]
     effective = _effective_ridge(spectrum, r, ridge)
-    kept = spectrum.variance / (spectrum.variance + effective)
     # The gain is 1 / (variance + effective), scaled to at most 1 so that no ridge overflows it.
     gain = (spectrum.variance[0] + effective) / (spectrum.variance + effective)
     noise = np.sum(gain**2 * spectrum.variance * (spectrum.square + c * spectrum.dimension * spectrum.variance))
-    # This is 1 - sum(kept^2) / r, without the cancellation.
-    slack = ridge / effective + spectrum.dimension @ (kept * effective / (spectrum.variance + effective)) / r
-    deviation = np.sqrt((1 + 1 / n) * noise / slack)
+    deviation = np.sqrt((1 + 1 / n) * noise / _slack(spectrum, r, ridge, effective))
     shift = np.sum(gain * spectrum.square)
     bias = (1 / rows[0] - 1 / rows[1]) * np.sum(spectrum.dimension * gain * spectrum.variance)
     return float(ndtr((bias - shift) / (2 * deviation))), float(ndtr(-(bias + shift) / (2 * deviation)))
+
+
+def ridge_note(spectrum: Spectrum, rows: Rows, ridge: float) -> str:
+    r = sum(rows) - 2
+    if r * _slack(spectrum, r, ridge, _effective_ridge(spectrum, r, ridge)) >= _FEWEST_SPARE:
+        return ""
+    return "The approximation for rda is rough with very few rows, or a small ridge near n - 2 = p; simulate to check."
+
+
+def _slack(spectrum: Spectrum, r: float, ridge: float, effective: float) -> float:
+    """1 - sum(s^2 / (s + effective)^2) / r, the share of the degrees of freedom left over, without cancellation."""
+    total = spectrum.variance + effective
+    return float(ridge / effective + spectrum.dimension @ (spectrum.variance / total * (effective / total)) / r)
 
 
 def _effective_ridge(spectrum: Spectrum, r: float, ridge: float) -> float:

@@ -36,6 +36,7 @@ def test_equivalent_rules(rule, same_as, size):
         (Dataset(np.arange(8.0)[:, None], [0, 1] * 4), "euclidean", (2, 2), "auto", "Gaussian source"),
         (Gaussian(np.eye(3), np.eye(3)), "euclidean", (5, 5, 5), "auto", "two classes"),
         (Gaussian(np.eye(2), [np.eye(2), 2 * np.eye(2)]), "fisher", (5, 5), "auto", "one covariance"),
+        (C.contaminated(swap=0.1), "fisher", (30, 30), "auto", "contamination"),
         (C, "fisher", (10, 11), "auto", "22 rows"),
         (SINGULAR, "fisher", (9, 9), "auto", "singular"),
         (SINGULAR, "euclidean:transform=whiten", (9, 9), "auto", "transform"),

@@ -26,7 +26,7 @@ def test_table_1(rule, cells, from_print):
             assert kappa == pytest.approx(float(row["kappa_printed"]), rel=0.015)
         elif rule == "gibbs":
             kappa = theory.kappa(source, rule, size, method="paper")
-            assert kappa == pytest.approx(float(row["kappa_printed"]), rel=0.175)
+            assert kappa == pytest.approx(float(row["kappa_exact"]), rel=0.17)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_table_1(rule, cells, from_print):
 def test_worked_numbers_come_from_the_finite_form(source, rule, printed, asymptotic):
     finite = {size: theory.expected_error(source, rule, size, method="paper-finite") for size in printed}
     assert finite == pytest.approx(printed, abs=2e-4)
-    assert theory.expected_error(Gaussian.named("C"), rule, 15, method="paper") == pytest.approx(asymptotic, abs=5e-5)
+    assert theory.expected_error(source, rule, 15, method="paper") == pytest.approx(asymptotic, abs=5e-5)
 
 
 def test_eq_7():

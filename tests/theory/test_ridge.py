@@ -25,6 +25,13 @@ def test_each_class_is_near_simulation():
     assert prediction.class_error == pytest.approx(simulated, rel=0.06)
 
 
+def test_a_rough_value_has_a_note():
+    prediction = predict(C, "rda:ridge=1e-6", (11, 11))
+    assert prediction.error > 1.2 * theory.expected_error(C, "fisher", 11)
+    assert "rough" in prediction.note
+    assert predict(C, "rda:ridge=0.1", (14, 14)).note == ""
+
+
 def test_extreme_ridges_approach_euclidean_and_fisher():
     for ridge, rule in [(1e60, "euclidean"), (1e-60, "fisher")]:
         approximate = theory.expected_error(C, f"rda:ridge={ridge}", 200)
@@ -45,6 +52,7 @@ def test_best_ridge_on_spherical_classes_is_the_euclidean_rule():
 
 
 def test_best_ridge_by_eq_8_is_given_only_inside_its_range():
-    assert theory.best_ridge(C, 5000, method="paper") == pytest.approx(theory.best_ridge(C, 5000), rel=0.05)
+    # Eq 8 is of first order in the ridge, so the two agree only where the best ridge is tiny.
+    assert theory.best_ridge(C, 10**6, method="paper") == pytest.approx(theory.best_ridge(C, 10**6), rel=0.01)
     with pytest.raises(theory.NoFormula, match="still falling"):
         theory.best_ridge(C, 14, method="paper")
