@@ -27,7 +27,8 @@ def error_quantile(source: object, rule: object, size: Size, probability: float)
 
     It applies where `expected_error` is exact, for a probability from 0.001 to 0.999. The error is a function of a few
     independent normal, chi-square and Beta variables, which are integrated on a fixed Sobol net of 2^17 points. So the
-    value is deterministic, and the share that it stands for is right to about 0.001 (0.002 with hundreds of eigenvalues).
+    value is deterministic, and the share that it stands for is right to about 0.001
+    (0.002 with hundreds of eigenvalues).
     """
     probability = real_number("probability", probability, _SMALLEST_TAIL, 1 - _SMALLEST_TAIL)
     problem, rows = Problem.of(source, rule), rows_of(size)
