@@ -1,0 +1,35 @@
+"""The maximum-margin rule."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from fastslp._sets import Sets
+from fastslp.rules._planes import Planes
+from fastslp.rules._rule import Rule
+from fastslp.rules._slices import slices
+from fastslp_kernels import layout, margin
+
+
+class MaxMargin(Rule):
+    """The hyperplane farthest from the nearest rows: the hard-margin support vector machine, solved exactly.
+
+    The nearest rows score -1 and 1, so the margin is 1 / |w|. It does not exist on an inseparable set; a gap under
+    about 1e-12 of the features' ranges counts as none.
+    """
+
+    name: ClassVar[str] = "max-margin"
+
+    def _solve(self, sets: Sets) -> Planes:
+        planes, rank = Planes.blank(sets), min(sets.n - 1, sets.p)
+        room = (
+            layout.empty(sets.n, sets.width),
+            layout.empty(layout.padded(sets.n)),
+            np.empty(rank + 1, np.int64),
+            layout.empty(rank + 3, sets.width),
+            layout.empty(rank + 3, layout.padded(rank + 1)),
+        )
+        signs, weights, bias = 2.0 * sets.labels - 1, planes.weights.reshape(len(sets), -1), planes.bias.reshape(-1)
+        for part in slices(sets, 4 * (rank + 8) * sets.width * (sets.n + 6 * rank)):
+            margin.max_margin(sets.rows[part], signs, *room, weights[part], bias[part], planes.status[part])
+        return planes
