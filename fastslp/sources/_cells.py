@@ -4,6 +4,7 @@ import contextlib
 import csv
 import numbers
 import re
+import statistics
 import warnings
 import zipfile
 from collections import Counter
@@ -24,6 +25,7 @@ UNCOMPUTED = "=\N{HORIZONTAL ELLIPSIS}"
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
 _UNSPLIT = re.compile(r"\d[,;|\t]|[,;|\t]\d")
 _OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".gz", ".zip", ".parquet", ".h5", ".mat", ".npy", ".npz"}
 
@@ -138,19 +140,29 @@ def _split(name: str, lines: list[str], delimiter: str) -> Iterator[Row]:
 
 
 def _find_delimiter(lines: list[str]) -> str:
-    """The delimiter that frees the most numbers and leaves the fewest joined."""
-    written = [line for line in lines if line.strip() and not line.startswith("#")] or lines
-    sample = [line[:2000] for line in written[:: len(written) // 100 + 1]]
+    """The delimiter that frees the most numbers in a typical line, and leaves the fewest joined."""
+    written = [line for line in lines if _DIGIT.search(line) and not line.startswith("#")] or lines
+    sample = [line[:1000] for line in written[:: len(written) // 60 + 1]]
+    splits = {mark: [list(map(tidy, next(_reader([line], mark)))) for line in sample] for mark in _DELIMITERS}
 
-    def merit(delimiter: str) -> int:
-        rows = [cells for line in sample for cells in _reader([line], delimiter) if len(cells) > 1]
-        cells = [tidy(cell) for row in rows for cell in row]
-        return sum(1 if is_number(cell) else -bool(_UNSPLIT.search(cell)) for cell in cells) if rows else 0
+    def merit(mark: str) -> tuple[int, bool, int]:
+        scores = [
+            sum(1 if is_number(cell) else -bool(_UNSPLIT.search(cell)) for cell in cells) if len(cells) > 1 else 0
+            for cells in splits[mark]
+        ]
+        usual = 2 * sum(len(cells) > 1 for cells in splits[mark]) > len(sample)
+        # Labels recur, unless a wrong delimiter leaves pieces of numbers on them.
+        words = {cell for cells in splits[mark] for cell in cells if not is_number(cell)}
+        return statistics.median_high(scores), usual, -len(words) if usual else sum(scores)
 
-    # A delimiter that splits few lines is part of a title, or of the odd cell.
-    common = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in sample) >= len(sample)]
     merits = {mark: merit(mark) for mark in _DELIMITERS}
-    return max(_DELIMITERS, key=lambda mark: (merits[mark], mark in common))
+    best = max(merits, key=merits.__getitem__)
+    if best not in "\t " or not merits["\t"][1]:
+        return best
+    # Spaces beside tabs belong to names such as "stage 2", unless they stand between numbers.
+    spaced = (cell for cells in splits["\t"] for cell in cells if " " in cell and not is_number(cell))
+    mixed = merits[" "][0] >= merits["\t"][0] and any(all(map(is_number, cell.split()[:2])) for cell in spaced)
+    return " " if mixed else "\t"
 
 
 def _without_padding(rows: list[Row]) -> list[Row]:

@@ -42,17 +42,15 @@ class Columns:
     def names(self) -> list[str]:
         """A different name for each column: its heading, or x and its position."""
         headings = self.headings or [""] * len(self.cells)
-        taken, repeats, names = set(headings), Counter[str](), []
+        reserved, repeats = set(headings), Counter[str]()
+        names: dict[str, None] = {}
         for j, heading in enumerate(headings):
             stem = name = heading or f"x{j + 1}"
-            if repeats[stem] or not heading:
-                while name in taken:
-                    repeats[stem] += 1
-                    name = f"{stem}.{repeats[stem]}"
-            repeats[stem] = max(repeats[stem], 1)
-            taken.add(name)
-            names.append(name)
-        return names
+            while name in names or (name != heading and name in reserved):
+                repeats[stem] += 1
+                name = f"{stem}.{repeats[stem]}"
+            names[name] = None
+        return list(names)
 
     def title(self, j: int) -> str:
         return f"column {j + 1}" + (f" ({self.headings[j]!r})" if self.headings and self.headings[j] else "")
@@ -196,7 +194,7 @@ def read_columns(
     skip: int,
     expected: Collection[str] = (),
 ) -> Columns:
-    if header not in (None, True, False):
+    if header is not None and not isinstance(header, bool):
         raise InputError(f"header is {header!r}; give True, False or None, and skip for rows above it.")
     skip = whole_number("--skip", skip, least=0)
     pandas = sys.modules.get("pandas")  # Whoever holds a frame has imported it.
@@ -225,7 +223,7 @@ def _from_frame(frame: Any) -> Columns:
 def _from_layout(name: str, grid: Grid, layout: Layout) -> Columns:
     records, header = layout.records, layout.header
     if grid.delimiter:
-        _refuse_ragged(name, records, header)
+        _refuse_ragged(name, records, header, spaced=grid.delimiter == " ")
     cells: list[Sequence[Cell]] = list(zip_longest(*(row.cells for row in records), fillvalue=""))
     headings = [as_text(cell) for cell in header.cells] if header else []
     # R's write.table has no heading over its row names.
@@ -256,7 +254,7 @@ def is_whole(cell: Cell) -> bool:
     return isinstance(value, float) and value.is_integer()
 
 
-def _refuse_ragged(name: str, records: list[Row], header: Row | None) -> None:
+def _refuse_ragged(name: str, records: list[Row], header: Row | None, *, spaced: bool) -> None:
     """A cell too few or too many shifts the rest of its row, so it is not taken for a missing value."""
     lengths = Counter(len(row.cells) for row in records)
     length = max(lengths, key=lambda count: (lengths[count], count))
@@ -267,8 +265,8 @@ def _refuse_ragged(name: str, records: list[Row], header: Row | None) -> None:
                 f"Row {row.line} of {name} has {row.reach} cells where most have {width}; "
                 "correct it, or give --delimiter or --skip."
             )
-    if header and max(len(header.cells), header.reach) < width - 1:
+    if header and (len(header.cells) < width - 1 or (spaced and header.reach > width)):
         raise InputError(
             f"The header in row {header.line} of {name} has {header.reach} names for {width} columns; "
-            "correct it, or give --delimiter or --skip."
+            "give each column one name, quoted if it has spaces, or check --delimiter and --skip."
         )

@@ -72,16 +72,20 @@ class _Pattern:
         """Whether the row is surely part of the table: a record, or a header made of numbers."""
         match = self.match(row)
         if match.known:
-            return match.numbers > 0 or match.words < max(len(self.numeric), 2)
+            # A header may share a word with the labels, as "tumour" over tumour and normal does.
+            names = {cell for j in self.numeric if is_text(cell := _cell(row, j)) and as_text(cell)[0].isalpha()}
+            return len(names) < max(len(self.numeric), 2)
         return 2 * match.numbers > len(self.numeric) and row.reach >= self.width
 
     def is_note(self, row: Row) -> bool:
         """Whether the row is surely no record, not even one with missing cells."""
         match = self.match(row)
-        if match.known:
+        values = {meaning(cell) for cell in row.cells if cell != ""}
+        shifted = any(counts[value] > 1 for counts in self.categories.values() for value in values)
+        if match.known or (shifted and any(map(is_number, row.cells))):
             return False
-        if not match.numbers:
-            return any(map(is_text, row.cells))
+        if not match.numbers:  # Dashes alone are a rule, or say that there are no units.
+            return any(map(is_text, row.cells)) or all(as_text(cell).strip("-") == "" for cell in row.cells)
         return row.reach < self.width and match.words >= match.numbers
 
 
@@ -94,7 +98,9 @@ def find_layout(name: str, rows: list[Row], header: bool | None, expected: Colle
     pattern = _Pattern(numbered or rows)
     firsts = {row.cells[0] for row in numbered}
     body = [row for row in rows if not (_is_marked(row) and _is_comment(row, pattern, firsts))]
+    rows_above = rows[:_MOST_TITLES]
     if body and _is_count_line(body[0], len(body) - 1, pattern.width):
+        rows_above = [row for row in rows_above if row is not body[0]]
         body = body[1:]
 
     start = next((i for i, row in enumerate(body) if pattern.is_record(row)), 0)
@@ -105,7 +111,7 @@ def find_layout(name: str, rows: list[Row], header: bool | None, expected: Colle
     if not records:
         raise InputError(f"{name} has only comments; give a table with a row per example.")
 
-    above = [row for row in rows[:_MOST_TITLES] if row.line < records[0].line]
+    above = [row for row in rows_above if row.line < records[0].line]
     wanted = set(expected)
     names = next((row for row in [*above, records[0]] if wanted and wanted <= set(map(as_text, row.cells))), None)
     names = names or _worded_header(above, pattern)
@@ -115,11 +121,9 @@ def find_layout(name: str, rows: list[Row], header: bool | None, expected: Colle
         names = records[0]
 
     top = names.line if names else 0
-    doubtful = [
-        row
-        for row in body[:start]
-        if not pattern.is_note(row) and (names or 2 * row.reach > pattern.width or len(row.cells) >= pattern.width)
-    ]
+    doubtful = [row for row in body[:start] if not pattern.is_note(row)]
+    if not names:  # A short line of numbers, such as a year, is a title too.
+        doubtful = [row for row in doubtful if 2 * len(row.cells) > pattern.width]
     records = [row for row in doubtful + records if row.line > top]
     if names and any(map(is_text, names.cells)):  # Files joined end to end repeat their header.
         records = [row for row in records if row.cells != names.cells]
@@ -175,6 +179,8 @@ def _worded_header(above: list[Row], pattern: _Pattern) -> Row | None:
         bracketed = any(as_text(cell).startswith(("(", "[")) for cell in names)
         return min(len(names), pattern.width), not bracketed
 
+    # Only R's header is a cell short; with numbers in it, such a row is a damaged record.
+    rows = [row for row in rows if len(row.cells) >= pattern.width or not any(map(is_number, row.cells))]
     columns = len(pattern.numeric) + len(pattern.categories)
     headers = [
         row
@@ -193,13 +199,13 @@ def _is_numbered_header(name: str, records: list[Row], pattern: _Pattern) -> boo
         return True
     values = [value for j in pattern.numeric if isinstance(value := meaning(_cell(first, j)), float)]
     steps = {round(b - a, 6) for a, b in pairwise(values)}
-    counting = steps == {1} and values[0] in (0, 1, 2)
+    even = len(steps) == 1 and steps != {0} and sum(map(is_number, first.cells)) > 2
     if match.words or match.new:
-        if counting or (len(values) > 4 and (min(steps) > 0 or max(steps) < 0)):
+        if even or (len(values) > 4 and (min(steps) > 0 or max(steps) < 0)):
             return True
-    elif len(values) < 3 or len(steps) > 1 or steps == {0}:
+    elif not even:
         return False
-    elif counting and not _is_like_the_rest(records, pattern):
+    elif steps == {1} and values[0] in (0, 1) and not _is_like_the_rest(records, pattern):
         return True
     raise InputError(f"Row {first.line} of {name} could be a header or an example; give --header or --no-header.")
 

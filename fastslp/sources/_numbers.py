@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -96,4 +97,4 @@ def meaning(cell: Cell) -> Cell:
         return cell
     if fits(cell, ".") or fits(cell, ","):
         return to_number(cell, "." if fits(cell, ".") else ",")
-    return cell.casefold().replace(" ", "")
+    return unicodedata.normalize("NFKC", cell).casefold().replace(" ", "")

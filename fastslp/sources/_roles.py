@@ -18,6 +18,7 @@ _IDENTIFIER = re.compile(
     r"(?i:(.*[ _.-])?id|id[ _.-].*|#|no\.?|nr\.?|row|(sample|patient|subject|case|row)[ _.-]?(id|no\.?|number)?)"
     r"|.*[a-z]I[Dd]"
 )
+_NOTES = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
 _PANDAS_INDEX = re.compile(r"(Unnamed: 0(\.\d+)?)?")
 _STARTS_AS_NUMBER = re.compile(r"\W*\d")
 
@@ -85,17 +86,19 @@ def pick_classes(name: str, classes: object, labels: Iterable[str | None]) -> li
 
 
 def why_no_feature(table: Columns, j: int) -> str | None:
-    """The reason to leave a column out unasked: it holds nothing, or it only names the rows."""
+    """The reason to leave a column out unasked: it holds nothing, or notes, or the names of the rows."""
     cells = table.cells[j]
     if all(cell == "" for cell in cells):
         return "empty"
     unnamed = j < 2 and table.headings is not None and _PANDAS_INDEX.fullmatch(table.headings[j])
     if unnamed and (j == 0 or table.names[j].startswith("Unnamed")) and all(is_text(c) or is_whole(c) for c in cells):
         return "row names"
+    if table.is_text(j) and (_NOTES.fullmatch(table.names[j]) or 2 * cells.count("") > len(cells)):
+        return "notes"
     if table.is_text(j) and holds_names(cells):
-        # Values with units, such as "12 mg", are all different too.
+        # Values with units, such as "12 mg", are all different too, and so are the labels of a tiny table.
         measured = any(_STARTS_AS_NUMBER.match(as_text(cell)) for cell in cells)
-        if _IDENTIFIER.fullmatch(table.names[j]) or not measured:
+        if _IDENTIFIER.fullmatch(table.names[j]) or (not measured and len(cells) > 4):
             return "row names"
     return None
 

@@ -76,6 +76,10 @@ def read_table(
     counts = Counter(y)
     _check_classes(columns, label_at, counts, picked)
 
+    if lone := [repr(text) for text, count in counts.items() if count == 1]:
+        warn(
+            f"In {columns.name}, class {listing(lone)} has one row; check its spelling, or choose others with --classes."
+        )
     names = [columns.names[j] for j in features]
     if suspects := [features[k] for k in find_identifiers(names, X)]:
         warn(
@@ -167,7 +171,7 @@ def _assign_roles(
     columns.refuse_formulas(kept)
     idle = {j: why for j in kept if (why := why_no_feature(columns, j))}
     if label is None:
-        found = [find_label(columns, [j for j in kept if j not in idle or j == kept[-1] == 1] or kept)]
+        found = [find_label(columns, [j for j in kept if j not in idle] or kept)]
     else:
         found = columns.find(label, "--label")
     if len(found) != 1 or found[0] in dropped:
