@@ -1,7 +1,10 @@
 """The one error and the one warning that fastslp raises on purpose."""
 
 import difflib
+import itertools
 import numbers
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable
 
@@ -15,7 +18,10 @@ class FastslpWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, FastslpWarning, stacklevel=3)
+    """Points at the user's own line, however deep in fastslp the cause lies."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
+    inside = sum(1 for _ in itertools.takewhile(lambda name: name.startswith("fastslp."), modules))
+    warnings.warn(message, FastslpWarning, stacklevel=inside + 1)
 
 
 def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:

@@ -91,11 +91,11 @@ class Dataset(Source):
         return (mistakes / tested).reshape(*bias.shape, 2)
 
     def _class_errors(self, sets: Sets, predicted: Integers) -> Floats:
-        """From the class predicted for every row, [replicate, hyperplane, row], to [replicate, hyperplane, class]."""
+        """From the class predicted for every row, [replicate, row], to the errors [replicate, class]."""
         assert sets.chosen is not None
         wrong = predicted != self.y
-        np.put_along_axis(wrong, sets.chosen[:, None, :], False, axis=2)
-        mistakes = np.stack([wrong[..., self.y == k].sum(axis=2) for k in range(len(self.classes))], axis=2)
+        np.put_along_axis(wrong, sets.chosen, False, axis=1)
+        mistakes = np.stack([wrong[:, self.y == k].sum(axis=1) for k in range(len(self.classes))], axis=1)
         return np.asarray(mistakes / (self._class_sizes - sets.counts))
 
     def _record(self) -> dict[str, Any]:
@@ -109,3 +109,6 @@ class Dataset(Source):
             "p": self.p,
             "class_sizes": self._class_sizes,
         }
+
+    def _options(self) -> dict[str, Any]:
+        return {name: value for name, value in (self._reading or {"table": self.name}).items() if value is not None}

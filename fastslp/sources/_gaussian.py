@@ -195,6 +195,9 @@ class Gaussian(Source):
         judge = self._sampler.errors if len(counts) == 2 else None
         return Sets(rows, self.p, counts, seed, first, judge=judge, delta=self.delta if self.delta < math.inf else None)
 
+    def _options(self) -> dict[str, Any]:
+        return (self._recipe or {}) | (self._contamination._asdict() if self._is_contaminated else {})
+
     def _record(self) -> dict[str, Any]:
         values = self._covariances[0].values if len(self._covariances) == 1 else self.covariance
         spoiled = self._contamination._asdict() if self._is_contaminated else {}

@@ -39,3 +39,7 @@ class Source(ABC):
     @abstractmethod
     def _record(self) -> dict[str, Any]:
         """What an archive keeps of this source: numbers, text and arrays. Equal hashes mean equal draws."""
+
+    @abstractmethod
+    def _options(self) -> dict[str, Any]:
+        """The source's table in a study file."""

@@ -1,0 +1,43 @@
+"""A result as a file. docs/archive.md describes the format."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from fastslp._errors import InputError
+from fastslp._files import PathLike
+from fastslp._limits import require_memory
+from fastslp._status import MEANINGS
+from fastslp.results import _hdf5
+from fastslp.results._result import KINDS, Result
+
+_PROVENANCE = ("streams_version", "versions", "cpu")
+
+
+def write(result: Result, path: Path) -> None:
+    """`path` must be claimed."""
+    attributes = {"study": json.dumps(result.study), "seed": str(result.seed)}
+    with _hdf5.creating(path, result.kind, attributes | _hdf5.provenance() | result._provenance) as file:
+        _hdf5.write_axes(file, result._labels)
+        for name in result:
+            _hdf5.write_array(file, name, result._dimensions[name], result[name])
+        file["status"].attrs["flag_values"] = np.array(list(MEANINGS), np.int8)
+        file["status"].attrs["flag_meanings"] = " ".join(name for name, _ in MEANINGS.values())
+        sources = file.create_group("sources", track_order=True)
+        for number, record in enumerate(result._sources):
+            _hdf5.write_record(sources.create_group(str(number), track_order=True), record)
+
+
+def load(path: PathLike) -> Result:
+    """The result in an archive, finished or not."""
+    with _hdf5.opening(path) as file:
+        kind = file.attrs["kind"]
+        if kind not in KINDS:
+            remedy = "apply it with fastslp predict" if kind == "model" else "upgrade fastslp"
+            raise InputError(f"{path} holds a {kind}, not a study that this fastslp knows; {remedy}.")
+        require_memory(sum(getattr(item, "nbytes", 0) for item in file.values()), str(path), "read it with xarray")
+        attributes = {name: np.asarray(file.attrs[name]).item() for name in _PROVENANCE}
+        sources = [_hdf5.read_record(group) for group in file["sources"].values()]
+        study, seed = json.loads(file.attrs["study"]), int(file.attrs["seed"])
+        return Result(kind, seed, study, *_hdf5.read_arrays(file), sources, attributes)

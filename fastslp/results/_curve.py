@@ -1,0 +1,121 @@
+"""Reading a learning curve: its table, its plot, and which rule is best."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastslp._arrays import Floats, finite_array
+from fastslp._errors import InputError, real_number
+from fastslp.results._result import Label, Result, Row
+from fastslp.results._statistics import Place, cells, describe, estimate, series, sweep_points
+from fastslp_kernels import status
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# A rule that often has no fit is judged on the easy sets alone, so it cannot win.
+LEAST_VALID_SHARE = 0.95
+
+
+def rows(result: Result, priors: Sequence[float] | None = None) -> Iterator[Row]:
+    weights = None if priors is None else _checked_priors(priors, len(result.axes("class_error")["class"]))
+    for place, labels in cells(result):
+        errors, theory = result["error"][place], result["theory"][place]
+        if weights is not None:
+            errors, theory = weights @ result["class_error"][place], weights @ result["theory_class_error"][place]
+        kind = result["theory_kind"][place] or None
+        yield labels | estimate(errors)._asdict() | {"theory": float(theory), "theory_kind": kind}
+
+
+def _checked_priors(priors: Sequence[float], classes: int) -> Floats:
+    weights = finite_array("priors", priors)
+    if weights.shape != (classes,) or weights.min() < 0 or abs(weights.sum() - 1) > 1e-6:
+        raise InputError(f"The priors are {weights.tolist()}; give {classes} probabilities that sum to 1.")
+    return weights
+
+
+def rows_per_class(size: Label) -> float:
+    return float(np.mean([int(count) for count in str(size).split("+")]))
+
+
+def conclusion(result: Result, tolerance: float) -> str:
+    real_number("The tolerance", tolerance, 0, 1)
+    names, sizes = result.axes("error")["rule"], result.axes("error")["size"]
+    if len(names) < 2:
+        return ""
+    order = sorted(range(len(sizes)), key=lambda i: rows_per_class(sizes[i]))
+    sentences = []
+    for place, labels in sweep_points(result):
+        parts = []
+        for leaders, run in itertools.groupby(order, lambda i, at=place: _leaders(result, at, i, tolerance)):  # type: ignore[misc]
+            first, *rest = (sizes[i] for i in run)
+            where = f"at sizes {first} to {rest[-1]}" if rest else f"at size {first}"
+            *others, last = [str(names[i]) for i in leaders] or [""]
+            verdict = f"{', '.join(others)} and {last} tie" if others else f"{last} is best"
+            parts.append(f"{where}, {verdict if leaders else 'no rule can be judged'}")
+        text = (f"with {describe(labels)}: " if labels else "") + "; ".join(parts)
+        sentences.append(f"{text[0].upper()}{text[1:]}.")
+    sentences.append(f"A tie is a paired difference under {100 * tolerance:g} points, or under two standard errors.")
+    return " ".join(sentences)
+
+
+def _leaders(result: Result, point: Place, size: int, tolerance: float) -> list[int]:
+    """The best rule, and those that tie with it."""
+    errors, codes = result["error"][point][:, size], result["status"][point][:, size]
+    valid, computed = (codes == status.DONE).sum(axis=1), (codes != status.PENDING).sum(axis=1)
+    eligible = (valid > 1) & (valid >= LEAST_VALID_SHARE * computed) & (result["oracle"][point][:, size] == 0)
+    candidates = np.flatnonzero(eligible).tolist()
+    if not candidates:
+        return []
+    best = min(candidates, key=lambda i: estimate(errors[i]).mean)
+    gaps = {i: estimate(errors[i] - errors[best]) for i in candidates}
+    return [i for i, gap in gaps.items() if not gap.mean > max(tolerance, 2 * gap.se)]
+
+
+def rule_name(result: Result, position: int) -> str:
+    return str(result.study["rules"][position]["name"])
+
+
+def source_title(result: Result) -> str:
+    names = [str(source["name"]) for source in result._sources]
+    return names[0] if len(names) == 1 else names[0].partition(":")[0]
+
+
+def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
+    from fastslp.results import _style
+
+    quantity = quantity or "error"
+    if list(result.axes(quantity)) != list(result.axes("status")):
+        raise InputError(f"{quantity} is not one number per replicate; plot another quantity, such as error.")
+    sizes = result.axes("error")["size"]
+    order = np.argsort([rows_per_class(size) for size in sizes], kind="stable")
+    x = np.array([rows_per_class(sizes[i]) for i in order])
+    lines = list(series(result))
+    several = len(result.axes("error")["rule"]) > 1 or len(lines) == 1
+    # A lone rule's sweep is told apart by colour, and several rules' by marker.
+    names = [rule_name(result, place[-1]) if several else describe(labels) for place, labels in lines]
+    shown, kinds = [], set()
+    for (place, labels), style in zip(lines, _style.styles(names), strict=True):
+        mean, se = np.array([estimate(result[quantity][place][i])[:2] for i in order]).T
+        theory = result["theory"][place][order] if quantity == "error" else np.full(x.size, np.nan)
+        known = np.isfinite(theory)
+        ax.plot(x, theory, **style | {"marker": "_" if known.sum() == 1 else "", "markersize": 14})
+        if (known != np.isfinite(mean)).any():
+            ax.plot(x, mean, color=style["color"], linewidth=0.7, alpha=0.35)
+        points = style | {"linestyle": "none", "label": _style.plain(describe(labels))}
+        ax.errorbar(x, mean, 1.96 * np.nan_to_num(se), elinewidth=1, capsize=2, **points)
+        kinds |= set(result["theory_kind"][place][order][known])
+        shown += mean[np.isfinite(mean)].tolist()
+    if kinds:
+        ax.plot([], [], color=_style.GREY, linewidth=1.3, label=f"theory ({', '.join(sorted(kinds))})")
+    floors = {source.get("bayes_error", math.nan) for source in result._sources}
+    if quantity == "error" and len(floors) == 1 and (floor := floors.pop()) > min(shown, default=1) / 10:
+        ax.axhline(floor, color=_style.GREY, linestyle=":", linewidth=1, label="Bayes error")
+    _style.log_axis(ax, "x", x.tolist())
+    if shown and min(shown) > 0 and max(shown) > 4 * min(shown):
+        _style.log_axis(ax, "y")
+    ax.set(xlabel="Rows per class", ylabel=f"Mean {quantity.replace('_', ' ')}, with 95% interval")
+    _style.set_title(ax, source_title(result))

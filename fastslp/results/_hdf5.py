@@ -1,0 +1,133 @@
+"""The HDF5 container that studies and fitted models share: labelled arrays at the root, which netCDF readers accept."""
+
+import contextlib
+import functools
+import json
+import platform
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from fastslp._arrays import Array
+from fastslp._errors import InputError
+from fastslp._files import PathLike, replacing
+from fastslp._version import VERSION
+
+FORMAT_VERSION = 1
+_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_LARGEST_COPY = 2**24
+
+
+@functools.cache
+def provenance() -> dict[str, str]:
+    """What decides the last bits of a result."""
+    from llvmlite import binding
+
+    versions = {name: __import__(name).__version__ for name in ("numba", "numpy", "scipy", "h5py")}
+    return {
+        "versions": json.dumps({"fastslp": VERSION, "python": platform.python_version(), **versions}),
+        "cpu": f"{platform.machine()} {sys.modules['numba'].config.CPU_NAME or binding.get_host_cpu_name()}",
+    }
+
+
+@contextlib.contextmanager
+def creating(path: Path, kind: str, attributes: Mapping[str, Any]) -> Iterator[h5py.File]:
+    """`path` must be claimed."""
+    # Through a Python file, a full disk is an ordinary OSError.
+    with replacing(path) as stream, h5py.File(stream, "w", track_order=True) as file:
+        file.attrs.update({"format": "fastslp", "format_version": FORMAT_VERSION, "kind": kind, **attributes})
+        yield file
+
+
+@contextlib.contextmanager
+def opening(source: PathLike) -> Iterator[h5py.File]:
+    """A fastslp file of a known format, or an error that says what else it is."""
+    path = Path(source).expanduser()
+    try:
+        stream = path.open("rb")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}; check the name.") from None
+    with stream:
+        start = stream.read(len(_SIGNATURE))
+        if not _SIGNATURE.startswith(start):
+            raise InputError(f"{path} is not a fastslp archive, nor any HDF5 file; check the name.")
+        try:
+            with h5py.File(stream, "r") as file:
+                if str(file.attrs.get("format")) != "fastslp":
+                    raise InputError(f"{path} is an HDF5 file, but not a fastslp archive; check the name.")
+                if (version := int(file.attrs["format_version"])) > FORMAT_VERSION:
+                    raise InputError(
+                        f"{path} has the newer format {version}, and this fastslp reads up to {FORMAT_VERSION}; "
+                        "upgrade fastslp."
+                    )
+                yield file
+        except InputError:
+            raise
+        except (OSError, KeyError, ValueError, RuntimeError) as error:
+            harm = "truncated" if "truncated" in str(error) or path.stat().st_size < 96 else "damaged"
+            raise InputError(f"{path} is {harm}; restore it from a copy, or run the study again.") from None
+
+
+def write_axes(file: h5py.File, labels: Mapping[str, Sequence[Any]]) -> None:
+    for axis, values in labels.items():
+        if isinstance(values, range):
+            scale = file.create_dataset(axis, data=np.arange(values.start, values.stop))
+        else:
+            kinds = {type(value) for value in values}
+            stored = np.array(values) if kinds <= {int, float} else np.array([str(value) for value in values], object)
+            scale = _write_values(file, axis, stored)
+            if kinds not in ({int}, {float}, {str}):
+                scale.attrs["typed_labels"] = json.dumps(list(values))
+        scale.make_scale(axis)
+
+
+def write_array(file: h5py.File, name: str, axes: Sequence[str], values: Array) -> h5py.Dataset:
+    dataset = _write_values(file, name, values)
+    for dimension, axis in zip(dataset.dims, axes, strict=True):
+        dimension.attach_scale(file[axis])
+    return dataset
+
+
+def _write_values(file: h5py.File, name: str, values: Array) -> h5py.Dataset:
+    dataset = file.create_dataset(name, values.shape, h5py.string_dtype() if values.dtype == object else values.dtype)
+    # h5py copies what is not contiguous, so a large view goes in parts.
+    in_parts = values.nbytes > _LARGEST_COPY and not values.flags.c_contiguous
+    for place in np.ndindex(values.shape[:-1]) if in_parts else [...]:
+        dataset[place] = values[place]
+    return dataset
+
+
+def read_arrays(file: h5py.File) -> tuple[dict[str, Array], dict[str, tuple[str, ...]], dict[str, Sequence[Any]]]:
+    """The arrays, the axes of each, and the labels of each axis."""
+    arrays, dimensions = {}, {}
+    labels: dict[str, Sequence[Any]] = {}
+    for name, item in file.items():
+        if not isinstance(item, h5py.Dataset):
+            continue
+        if not item.is_scale:
+            arrays[name] = _read_values(item)
+            dimensions[name] = tuple(dimension.keys()[0] for dimension in item.dims)
+        elif name == "replicate":
+            labels[name] = range(len(item))
+        else:
+            typed = item.attrs.get("typed_labels")
+            labels[name] = json.loads(typed) if typed else _read_values(item).tolist()
+    return arrays, dimensions, labels
+
+
+def _read_values(dataset: h5py.Dataset) -> Array:
+    return np.asarray((dataset.asstr() if h5py.check_string_dtype(dataset.dtype) else dataset)[...])
+
+
+def write_record(group: h5py.Group, record: Mapping[str, Any]) -> None:
+    for name, value in record.items():
+        (group if isinstance(value, np.ndarray) else group.attrs)[name] = value
+
+
+def read_record(group: h5py.Group) -> dict[str, Any]:
+    scalars = {name: value.item() if isinstance(value, np.generic) else value for name, value in group.attrs.items()}
+    return scalars | {name: dataset[...] for name, dataset in group.items()}

@@ -1,0 +1,37 @@
+"""A result's caveats, each said once."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from fastslp._status import MEANINGS, reason
+from fastslp.results._result import Result
+from fastslp.results._statistics import describe, group_axis, series
+from fastslp_kernels import status
+
+# The study writes its own note on too few rows, with the number that the rule needs.
+_UNEXPLAINED = [code for code in MEANINGS if code not in (status.PENDING, status.DONE, status.TOO_FEW_ROWS)]
+
+
+def notes(result: Result) -> list[str]:
+    axis, found = group_axis(result), []
+    for place, labels in series(result):
+        places: dict[str, list[str]] = defaultdict(list)
+        for i, group in enumerate(result.axes("status")[axis]):
+            tally = np.bincount(result["status"][place][i], minlength=len(MEANINGS))
+            for code in _UNEXPLAINED:
+                if tally[code]:
+                    share = f"{tally[code]:,} of {tally.sum() - tally[status.PENDING]:,} sets"
+                    places[f"no fit, as {reason(code)}. The means leave those out."].append(f"{group} ({share})")
+            for line in str(result["note"][place][i]).splitlines():
+                places[line].append(str(group))
+        found += [f"{describe(labels)} at {axis} {', '.join(groups)}: {text}" for text, groups in places.items()]
+    return found
+
+
+def progress_note(result: Result) -> str:
+    """Empty unless replicates are pending. A study run to a precision leaves some so on purpose."""
+    pending, total = np.count_nonzero(result["status"] == status.PENDING), result["status"].size
+    if not pending or "target_se" in result.study:
+        return ""
+    return f"This study is not finished: {total - pending:,} of {total:,} fits are done."

@@ -1,0 +1,79 @@
+"""Cells, and statistics over their replicates. A cell is one label on each axis of `status` but the last."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastslp._arrays import Floats
+from fastslp._errors import InputError, unknown
+from fastslp.results._result import Label, Result, Row
+
+Place = tuple[int, ...]
+
+
+class Estimate(NamedTuple):
+    mean: float
+    se: float
+    sd: float
+    valid: int
+
+
+def estimate(values: Floats) -> Estimate:
+    """Over the values that are not NaN. One value has no spread."""
+    valid = values[~np.isnan(values)]
+    with np.errstate(invalid="ignore", over="ignore"):
+        mean = float(valid.mean()) if valid.size else math.nan
+        sd = float(valid.std(ddof=1)) if valid.size > 1 else math.nan
+    return Estimate(mean, sd / math.sqrt(valid.size or 1), sd, valid.size)
+
+
+def grid(axes: Mapping[str, Sequence[Label]]) -> Iterator[tuple[Place, Row]]:
+    """Every combination of labels, with its index."""
+    for place in itertools.product(*(range(len(labels)) for labels in axes.values())):
+        yield place, {axis: labels[i] for (axis, labels), i in zip(axes.items(), place, strict=True)}
+
+
+def cells(result: Result) -> Iterator[tuple[Place, Row]]:
+    return grid(dict(list(result.axes("status").items())[:-1]))
+
+
+def series(result: Result) -> Iterator[tuple[Place, Row]]:
+    """Each rule, or hidden size, at each point of the sweeps: a cell without its size."""
+    return grid(dict(list(result.axes("status").items())[:-2]))
+
+
+def sweep_points(result: Result) -> Iterator[tuple[Place, Row]]:
+    return grid(dict(list(result.axes("status").items())[:-3]))
+
+
+def member_axis(result: Result) -> str:
+    return list(result.axes("status"))[-3]
+
+
+def group_axis(result: Result) -> str:
+    return list(result.axes("status"))[-2]
+
+
+def describe(labels: Row) -> str:
+    """A rule by its text, anything else as name=value."""
+    return ", ".join(str(value) if axis == "rule" else f"{axis}={value}" for axis, value in labels.items())
+
+
+def paired_rows(result: Result, first: object, second: object, quantity: str) -> list[Row]:
+    axes, axis = dict(result.axes(quantity)), member_axis(result)
+    if axes.pop("replicate", None) is None:
+        raise InputError(f"{quantity} has no replicates to pair; choose a simulated quantity.")
+    position, names = list(axes).index(axis), [str(label) for label in axes.pop(axis)]
+    for label in (first, second):
+        if str(label) not in names:
+            raise unknown(axis, str(label), names)
+    values = np.moveaxis(result[quantity], position, 0)
+    one, other = values[names.index(str(first))], values[names.index(str(second))]
+    rows = []
+    for place, labels in grid(axes):
+        difference = estimate(one[place] - other[place])
+        rows.append(labels | {"difference": difference.mean, "se": difference.se, "valid": difference.valid})
+    return rows

@@ -1,0 +1,106 @@
+"""One look for every plot. A rule keeps its colour and marker wherever it appears."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+SIZE = (7.0, 4.4)
+GREY = "#666666"
+# From Okabe and Ito's and Paul Tol's palettes, which readers with colour blindness can tell apart.
+RULES = {
+    "euclidean": ("#0072B2", "o"),
+    "fisher": ("#D55E00", "s"),
+    "rda": ("#009E73", "D"),
+    "perceptron": ("#222222", "^"),
+    "pseudo-fisher": ("#CC79A7", "v"),
+    "least-squares": ("#E69F00", "P"),
+    "max-margin": ("#56B4E9", "X"),
+    "robust": ("#882255", "<"),
+    "min-error": ("#999933", ">"),
+    "gibbs": ("#332288", "h"),
+    "perceptron-cv": ("#AA4499", "p"),
+}
+COLOURS = [colour for colour, _ in RULES.values()]
+MARKERS = [marker for _, marker in RULES.values()]
+_DASHES = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3))]
+
+
+def new_figure(width: float = SIZE[0], height: float = SIZE[1]) -> Figure:
+    """A figure that pyplot does not know of, for writing to a file."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
+
+
+def styles(names: Sequence[str]) -> list[dict[str, Any]]:
+    """A style for each series, by the name of its rule. Series of one rule differ in marker and dashes."""
+    seen: Counter[str] = Counter()
+    spare = [style for name, style in RULES.items() if name not in names] or list(RULES.values())
+    others = [name for name in dict.fromkeys(names) if name not in RULES]
+    found = []
+    for name in names:
+        colour, marker = RULES.get(name) or spare[others.index(name) % len(spare)]
+        repeat = seen[name]
+        seen[name] += 1
+        found.append(
+            {
+                "color": colour,
+                "marker": MARKERS[(MARKERS.index(marker) + repeat) % len(MARKERS)],
+                "markerfacecolor": "white" if repeat % 2 else colour,
+                "markersize": 4.5,
+                "linestyle": _DASHES[repeat % len(_DASHES)],
+                "linewidth": 1.3,
+            }
+        )
+    return found
+
+
+def plain(text: object, width: int = 46) -> str:
+    """A user's text as it is: matplotlib would read $ as mathematics, and hide a label that starts with _."""
+    lines = textwrap.wrap(str(text), width, placeholder="…", max_lines=3)
+    shown = "\n".join(lines).replace("$", r"\$")
+    return f" {shown}" if shown.startswith("_") else shown
+
+
+def log_axis(ax: Axes, which: str, ticks: Sequence[float] | None = None) -> None:
+    """A logarithmic axis with plain numbers: `ticks` if they have room, else round ones."""
+    axis, (set_scale, limits) = (
+        (ax.xaxis, (ax.set_xscale, ax.get_xlim)) if which == "x" else (ax.yaxis, (ax.set_yscale, ax.get_ylim))
+    )
+    set_scale("log")
+    low, high = limits()
+    marks = sorted(set(ticks or ()))
+    if marks and all(b / a > (high / low) ** 0.04 for a, b in zip(marks, marks[1:], strict=False)):
+        axis.set_major_locator(ticker.FixedLocator(marks))
+    elif high / low < 4:
+        axis.set_major_locator(ticker.MaxNLocator(6))
+    else:
+        subs = (1, 2, 3, 5, 7) if high / low < 15 else (1, 2, 5) if high / low < 1000 else (1,)
+        axis.set_major_locator(ticker.LogLocator(subs=subs, numticks=12))
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:,g}"))
+    axis.set_minor_locator(ticker.NullLocator())
+
+
+def finish(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(True, color="#e6e6e6", linewidth=0.6)
+    ax.set_axisbelow(True)
+    labels = ax.get_legend_handles_labels()[1]
+    if labels and ax.get_legend() is None:
+        beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 7 else {}
+        ax.legend(fontsize=8.5, edgecolor="none", handlelength=2.6, **beside)
+
+
+def set_title(ax: Axes, text: str) -> None:
+    ax.set_title(plain(text, 70), loc="left", fontsize=11)

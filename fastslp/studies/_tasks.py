@@ -1,0 +1,71 @@
+"""A task is a range of replicates of one group. This is all that runs on a worker."""
+
+import functools
+import pickle
+import threading
+import time
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from fastslp._arrays import Array
+from fastslp._errors import InputError
+from fastslp._stopping import check_stop, obey
+from fastslp._streams import STREAMS_VERSION
+from fastslp._version import VERSION
+from fastslp.studies._study import Study
+
+BLOCK_FLOATS = 2**20  # A block's working set. Larger spills from the cache; smaller pays more for Python.
+RELEASE = f"{VERSION} (streams {STREAMS_VERSION})"
+
+
+class Task(NamedTuple):
+    point: int
+    group: int
+    members: tuple[int, ...]
+    first: int
+    count: int  # type: ignore[assignment]
+
+
+class Outcome(NamedTuple):
+    values: list[dict[str, Array]]  # For each member, with the replicates last.
+    seconds: float
+
+
+# The runs of this process, so that its own threads need no copy of the study, and can be stopped.
+local_runs: dict[str, tuple[list[Study], threading.Event]] = {}
+
+
+def work(order: tuple[str, str, bytes, int, tuple[int, int, tuple[int, ...], int, int]]) -> Outcome:
+    """Takes built-in types alone, so that a worker of any release gets as far as the version check."""
+    release, run, packed, seed, task = order
+    if release != RELEASE:
+        raise InputError(f"A worker has fastslp {RELEASE}, not {release}; install the same version everywhere.")
+    started = time.perf_counter()
+    studies, stop = local_runs.get(run) or (_unpack(packed), threading.Event())
+    obey(stop)
+    point, group, members, first, count = task
+    study = studies[point]
+    length = max(1, BLOCK_FLOATS // study.working_floats(group))
+    values: list[dict[str, Array]] = [{} for _ in members]
+    for start in range(0, count, length):
+        check_stop()
+        stop_at = min(start + length, count)
+        for whole, block in zip(
+            values, study.compute(group, members, seed, first + start, stop_at - start), strict=True
+        ):
+            check_stop()
+            for name, array in block.items():
+                if name not in whole:
+                    whole[name] = np.full((count, *array.shape[1:]), 0 if name == "status" else np.nan, array.dtype)
+                whole[name][start:stop_at] = array
+    values = [{name: np.moveaxis(array, 0, -1) for name, array in whole.items()} for whole in values]
+    return Outcome(values, time.perf_counter() - started)
+
+
+@functools.lru_cache(maxsize=2)
+def _unpack(packed: bytes) -> list[Study]:
+    studies: list[Study] = pickle.loads(packed)
+    threadpool_limits(1)
+    return studies
