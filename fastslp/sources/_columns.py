@@ -155,7 +155,7 @@ class Columns:
                 X[:, k] = [_TRUTH.get(as_text(cell).casefold(), np.nan) for cell in cells]
                 continue
             X[:, k] = to_numbers(cells, decimal)
-            for i in np.flatnonzero(~np.isfinite(X[:, k])):
+            for i in np.flatnonzero(~np.isfinite(X[:, k])).tolist():
                 if not lacks_number(cells[i]):
                     raise self._not_a_number(rows[i], j, chosen, decimal)
         return X

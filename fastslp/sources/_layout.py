@@ -112,7 +112,8 @@ def find_layout(name: str, rows: list[Row], header: bool | None, expected: Colle
         raise InputError(f"{name} has only comments; give a table with a row per example.")
 
     above = [row for row in rows_above if row.line < records[0].line]
-    wanted = set(expected)
+    # A record can hold a few names such as 0 and 1 by chance.
+    wanted = set(expected) if len(expected) > 8 or any(map(is_text, expected)) else set()
     names = next((row for row in [*above, records[0]] if wanted and wanted <= set(map(as_text, row.cells))), None)
     names = names or _worded_header(above, pattern)
     if header is False:

@@ -110,7 +110,7 @@ def find_identifiers(names: Sequence[str], X: NDArray[np.float64]) -> list[int]:
         values = X[:, k]
         counts = len(X) >= 8 and all(b - a == 1 for a, b in pairwise(np.sort(values)))
         codes = k == 0 and len(X) >= 8 and len(np.unique(values)) >= 0.9 * len(X)
-        codes = codes and (np.median(values) >= 10_000 or bool((np.diff(values) > 0).all()))
+        codes = codes and bool(np.median(values) >= 10_000 or (np.diff(values) > 0).all())
         if counts or codes or _IDENTIFIER.fullmatch(names[k]):
             found.append(k)
     return found

@@ -78,7 +78,7 @@ def read_table(
 
     if lone := [repr(text) for text, count in counts.items() if count == 1]:
         warn(
-            f"In {columns.name}, class {listing(lone)} has one row; check its spelling, or choose others with --classes."
+            f"In {columns.name}, class {listing(lone)} has one row; check its spelling, or pick others with --classes."
         )
     names = [columns.names[j] for j in features]
     if suspects := [features[k] for k in find_identifiers(names, X)]:

@@ -399,3 +399,7 @@ def test_features_by_position_with_an_identifier(save):
     assert read("70,0.5,2,9,1\n") == read("0.5,2,9\n") == read("70,0.5,2,9\n", drop=1) == [[0.5, 2, 9]]
     with pytest.raises(InputError, match="--drop"):  # Either the identifier or the label is gone.
         read("70,0.5,2,9\n")
+
+
+def test_a_record_is_not_taken_for_numbered_feature_names(save):
+    assert read_features(save("2,1\n1,1\n2,2\n"), ["1", "2"]).tolist() == [[2, 1], [1, 1], [2, 2]]
