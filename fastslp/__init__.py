@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fastslp.results._archive import load
     from fastslp.results._result import Result
     from fastslp.rules._fit import fit
+    from fastslp.rules._hyperplanes import sample_hyperplanes
     from fastslp.sources._dataset import Dataset
     from fastslp.sources._gaussian import Gaussian
     from fastslp.sources._tables import read_table
@@ -28,6 +29,7 @@ __all__ = [
     "load",
     "read_table",
     "rules",
+    "sample_hyperplanes",
     "theory",
 ]
 
@@ -41,6 +43,7 @@ _HOMES = {
     "learning_curve": "studies._curve",
     "load": "results._archive",
     "read_table": "sources._tables",
+    "sample_hyperplanes": "rules._hyperplanes",
 }
 
 

@@ -33,6 +33,7 @@ class Sets:
     substream: int = 0  # Tells apart the pairs of classes in one set.
     judge: Judge | None = None  # For the rows as they stand. There is none for a user's own set.
     delta: float | None = None  # Of a Gaussian source.
+    spheres: tuple[Floats, float] | None = None  # The means and deviation of two clean, spherical Gaussian classes.
     chosen: Integers | None = None  # The rows' numbers in a data set, [replicate, n].
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 

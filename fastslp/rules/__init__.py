@@ -1,5 +1,6 @@
 """Classification rules. Each has a text form too: `RDA(ridge=1)` is "rda:ridge=1"."""
 
+from fastslp.rules._gibbs import Gibbs
 from fastslp.rules._margin import MaxMargin
 from fastslp.rules._plain import Euclidean, Fisher
 from fastslp.rules._rule import Rule
@@ -7,6 +8,7 @@ from fastslp.rules._rule import Rule
 __all__ = [
     "Euclidean",
     "Fisher",
+    "Gibbs",
     "MaxMargin",
     "Rule",
 ]

@@ -186,6 +186,14 @@ class Gaussian(Source):
     def _is_contaminated(self) -> bool:
         return bool(self._contamination.swap or self._contamination.outliers)
 
+    @property
+    def _spheres(self) -> tuple[Floats, float] | None:
+        """The means and the standard deviation, if these are two clean classes with one variance in every direction."""
+        if len(self.classes) > 2 or len(self._covariances) > 1 or self._is_contaminated:
+            return None
+        root = self._covariances[0].root
+        return (self.means, float(root[0])) if root.ndim == 1 and 0 < root.min() == root.max() else None
+
     @cached_property
     def _sampler(self) -> Sampler:
         return Sampler(self.means, self._covariances, self._contamination)
@@ -193,7 +201,8 @@ class Gaussian(Source):
     def _draw(self, counts: Counts, seed: int, first: int, count: int) -> Sets:
         rows = self._sampler.draw(counts, seed, first, count)
         judge = self._sampler.errors if len(counts) == 2 else None
-        return Sets(rows, self.p, counts, seed, first, judge=judge, delta=self.delta if self.delta < math.inf else None)
+        delta = self.delta if self.delta < math.inf else None
+        return Sets(rows, self.p, counts, seed, first, judge=judge, delta=delta, spheres=self._spheres)
 
     def _options(self) -> dict[str, Any]:
         return (self._recipe or {}) | (self._contamination._asdict() if self._is_contaminated else {})

@@ -1,0 +1,172 @@
+"""Random hyperplanes that make no training error."""
+
+import math
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from fastslp._arrays import Floats
+from fastslp._errors import InputError
+from fastslp._options import Count, NotNegative
+from fastslp._sets import Sets
+from fastslp._sizes import Counts
+from fastslp._stopping import WORK_PER_CALL, check_stop
+from fastslp.rules._margin import MaxMargin
+from fastslp.rules._planes import Planes, scores_at
+from fastslp.rules._rule import Rule
+from fastslp_kernels import billiard, gibbs, layout, philox, status
+
+MOST_BOUNCES = 2**19
+# Past these, a chain earns a warning.
+_FAILED_SHARE, _AUTOCORRELATION, _FEWEST_BURN_IN = 0.1, 0.8, 10
+
+
+class Gibbs(Rule):
+    """Hyperplanes drawn from a prior, given that every learning row is more than `margin` away on its own side.
+
+    This is section 4 of Raudys (1998). The `gaussian` prior is (w, w0) ~ N(0, I). The `euclidean` prior is the law of
+    the Euclidean rule fitted to `prior_size` further rows per class (N if not given); it needs a model of two spherical
+    classes. A replicate's error is the mean over `draws` hyperplanes, and a fitted model is the last of them.
+
+    The `hamiltonian` sampler starts at the maximum-margin hyperplane and drops its first `burn_in` draws.
+    `rejection` is the literal procedure, for small problems; it gives a set up after `trials` hyperplanes.
+    """
+
+    name: ClassVar[str] = "gibbs"
+    margin: Annotated[NotNegative, Field(description="a distance of 0 or more")] = 0.0
+    prior: Literal["gaussian", "euclidean"] = "gaussian"
+    prior_size: Annotated[Count | None, Field(description="a number of rows per class, 1 or more")] = None
+    sampler: Literal["hamiltonian", "rejection"] = "hamiltonian"
+    draws: Annotated[Count, Field(description="a whole number, 1 or more")] = 25
+    burn_in: Annotated[int, Field(ge=0, le=10**12, description="a whole number, 0 or more")] = 15
+    trials: Annotated[Count, Field(description="a whole number, 1 or more")] = 1_000_000
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        needs = {"prior_size": ("prior", "euclidean"), "trials": ("sampler", "rejection")}
+        for option, (other, value) in (needs | {"burn_in": ("sampler", "hamiltonian")}).items():
+            if getattr(self, option) != type(self).model_fields[option].default and getattr(self, other) != value:
+                raise InputError(f"The option {option} of gibbs has no effect without {other}={value}; drop it.")
+        if self.prior == "euclidean" and self.transform != "none":
+            raise InputError("prior=euclidean is defined in the model's own coordinates; drop the transform.")
+        if self.sampler == "rejection" and self.trials < self.draws:
+            raise InputError(f"gibbs cannot make {self.draws:,} draws in {self.trials:,} trials; raise trials.")
+        return self
+
+    @property
+    def _extras(self) -> tuple[str, ...]:
+        return ("acceptance",) if self.sampler == "rejection" else ("bounces", "failed_share", "autocorrelation")
+
+    def _check(self, p: int, gaussian: bool) -> None:
+        if self.prior == "euclidean" and not gaussian:
+            raise InputError("prior=euclidean draws further rows from a Gaussian model; on data, use prior=gaussian.")
+
+    def _working_floats(self, n: int, p: int) -> int:
+        return MaxMargin()._working_floats(n, p) + n * (n + p + 24) + 3 * self.draws * (p + 12)
+
+    def _reason(self, code: int, counts: Counts, p: int) -> str:
+        if code != status.SAMPLER_FAILED:
+            return super()._reason(code, counts, p)
+        if self.sampler == "rejection":
+            return (
+                f"rejection accepted fewer than {self.draws:,} of {self.trials:,} hyperplanes; "
+                "raise trials, or use sampler=hamiltonian"
+            )
+        return f"its chain failed, and never left the maximum-margin hyperplane; {self._remedy}"
+
+    @property
+    def _remedy(self) -> str:
+        if self.prior == "euclidean":
+            return "try a smaller prior_size or margin"
+        if self.transform in ("none", "centre"):
+            return "try transform=zscore" + " or a smaller margin" * (self.margin > 0)
+        return "try a smaller margin" if self.margin else "the classes are barely separable, so try max-margin"
+
+    def _notes(self, extras: dict[str, Any]) -> list[str]:
+        if self.sampler == "rejection":
+            return []
+        ran = np.isfinite(extras["failed_share"])
+        chains, notes = int(ran.sum()), []
+        for troubled, what in [
+            (extras["failed_share"] > _FAILED_SHARE, f"over {_FAILED_SHARE:.0%} of the trajectories failed"),
+            (extras["autocorrelation"] > _AUTOCORRELATION, "the draws have not mixed"),
+        ]:
+            # A stray chain in a hundred cannot move a study's mean.
+            if (count := int(np.sum(troubled))) > 0.01 * chains:
+                where = f"In {count:,} of {chains:,} chains" if chains > 1 else "In the chain"
+                notes.append(f"{where} {what}, so they may stay too near the maximum margin; {self._remedy}.")
+        if chains and self.burn_in < _FEWEST_BURN_IN:
+            notes.append(f"With burn_in below {_FEWEST_BURN_IN}, the first draws lean towards the maximum margin.")
+        return notes
+
+    def _solve(self, sets: Sets) -> Planes:
+        prior = self._prior_of(sets)
+        start, outcome = _widest(sets, self.margin)
+        planes = Planes.blank(sets, planes=self.draws)
+        planes.status = outcome
+        out = gibbs.Draws(planes.weights, planes.bias, outcome, np.zeros((len(sets), gibbs.TALLIES)))
+        block = gibbs.Block(sets.rows, sets.counts[0], sets.p, sets.key("gibbs"), sets.first, sets.substream)
+        cone, room = self._workspace(sets)
+        if self.sampler == "rejection":
+            while not gibbs.rejection(block, cone, prior, self.trials, room, out, WORK_PER_CALL):
+                check_stop()
+        else:
+            # A trajectory is never cut, so the longest must fit in one call.
+            cap = max(min(MOST_BOUNCES, WORK_PER_CALL // (sets.n + sets.width)), 4 * sets.n)
+            while not gibbs.hamiltonian(block, cone, prior, start, self.burn_in, cap, room, out, WORK_PER_CALL):
+                check_stop()
+        planes.extras = self._diagnostics(np.where((outcome == status.DONE)[:, None], out.tallies, np.nan).T)
+        return planes
+
+    def _workspace(self, sets: Sets) -> tuple[billiard.Cone, gibbs.Room]:
+        size, length = sets.width + layout.LANES, layout.padded(sets.n)
+        gram = layout.empty(sets.n if self.sampler == "hamiltonian" else 1, length)
+        noise = layout.empty(layout.padded(sets.p + 1, philox.BATCH)), layout.empty(philox.BATCH)
+        cone = billiard.Cone(layout.zeros(sets.n, size), layout.zeros(length), gram, self.margin)
+        return cone, gibbs.Room(np.zeros(3, np.int64), layout.zeros(3, size), layout.zeros(6, length), *noise)
+
+    def _diagnostics(self, tallies: Floats) -> dict[str, Floats]:
+        if self.sampler == "rejection":
+            return {"acceptance": self.draws / tallies[gibbs.TRIALS]}
+        steps = self.burn_in + self.draws
+        return {
+            "bounces": tallies[gibbs.BOUNCES] / steps,
+            "failed_share": tallies[gibbs.FAILED] / steps,
+            "autocorrelation": tallies[gibbs.AUTOCORRELATION],
+        }
+
+    def _prior_of(self, sets: Sets) -> gibbs.Prior:
+        mean = layout.zeros(sets.width + layout.LANES)
+        if self.prior == "gaussian":
+            return gibbs.Prior(mean, layout.zeros(sets.width), 1.0, 0.0)
+        if sets.spheres is None:
+            raise InputError(
+                "prior=euclidean needs two uncontaminated Gaussian classes with one variance in every direction; "
+                "use Gaussian.spherical, or prior=gaussian."
+            )
+        if self.prior_size is None and sets.counts[0] != sets.counts[1]:
+            raise InputError("With unequal classes prior=euclidean needs a prior_size; give one.")
+        (means, deviation), size = sets.spheres, self.prior_size or sets.counts[0]
+        # Scaled so that each weight, and roughly the offset, has variance 1.
+        mean[: sets.p] = (means[1] - means[0]) * math.sqrt(size / 2) / deviation
+        spread = math.fsum(mean**2) + sets.p
+        return gibbs.Prior(mean, layout.pad(means.mean(axis=0)), deviation * math.sqrt(spread / (2 * size)), spread)
+
+
+def _signed_distances(sets: Sets, weights: Floats, bias: Floats) -> Floats:
+    """Of each row from its set's hyperplane, whose weights have length 1; positive on the row's own side."""
+    return np.asarray((scores_at(sets.rows, weights) + bias[:, None]) * (2 * sets.labels - 1))
+
+
+def _widest(sets: Sets, margin: float) -> tuple[tuple[Floats, Floats], layout.Codes]:
+    """Each set's maximum-margin hyperplane with weights of length 1, and whether it keeps `margin`."""
+    widest = sets.shared("gibbs start", lambda: MaxMargin()._solve(sets))
+    outcome = widest.status.copy()
+    with np.errstate(all="ignore"):
+        lengths = np.linalg.norm(widest.weights[:, 0], axis=1)
+        weights, bias = layout.pad(widest.weights[:, 0] / lengths[:, None]), widest.bias[:, 0] / lengths
+        if margin > 0:
+            narrow = _signed_distances(sets, weights, bias).min(axis=1) <= margin
+            outcome[narrow & (outcome == status.DONE)] = status.INSEPARABLE
+    return (weights, bias), outcome

@@ -1,0 +1,92 @@
+"""The hyperplanes of `gibbs` for one learning set, with their diagnostics."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastslp._arrays import Floats
+from fastslp._errors import InputError, warn
+from fastslp._limits import require_memory
+from fastslp.rules._fit import as_sets
+from fastslp.rules._gibbs import Gibbs
+from fastslp.rules._transforms import Transform
+from fastslp_kernels import status
+
+_DEFAULT = Gibbs.model_fields
+
+
+@dataclass(frozen=True, eq=False)
+class Hyperplanes:
+    """`weights` is [draw, p]; `bias` and `margins` are [draw]. A positive score means the second of `classes`.
+
+    A score, weights'x + bias, is a distance in the coordinates of the transform, and a margin is the least distance of
+    a learning row. `effective_draws` is how many independent draws these are worth. `failed_trajectories` includes the
+    burn-in's. Where there is no sample, all of these are NaN.
+    """
+
+    rule: Gibbs
+    classes: tuple[Any, ...]
+    weights: Floats
+    bias: Floats
+    margins: Floats
+    effective_draws: float
+    failed_trajectories: float
+    seed: int
+
+
+def sample_hyperplanes(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    draws: int = 1000,
+    margin: float = 0.0,
+    seed: int | None = None,
+    transform: Transform = "none",
+    sampler: Literal["hamiltonian", "rejection"] = "hamiltonian",
+    burn_in: int = _DEFAULT["burn_in"].default,
+    trials: int = _DEFAULT["trials"].default,
+) -> Hyperplanes:
+    """Draws (w, w0) ~ N(0, I), given that each row of X [n, p] is more than `margin` away on the side of its label y [n].
+
+    The options are those of `fastslp.rules.Gibbs`. A warning says why there is no sample, or why not to trust it.
+    """
+    rule = Gibbs(draws=draws, margin=margin, transform=transform, sampler=sampler, burn_in=burn_in, trials=trials)
+    sets, classes, is_batch = as_sets(X, y, seed)
+    if is_batch:
+        raise InputError(f"X holds {len(sets)} learning sets; give one, as [n, p].")
+    if len(classes) > 2:
+        raise InputError(f"y has {len(classes)} classes, and a hyperplane parts two; give the rows of two.")
+    floats = rule._working_floats(sets.n, sets.p) + 2 * rule.draws * sets.n
+    require_memory(8 * floats, "This sample", "ask for fewer draws, or give fewer rows")
+    planes = rule._fit(sets)
+    if (code := planes.status[0]) != status.DONE:
+        warn(f"There are no hyperplanes: {rule._reason(code, sets.counts, sets.p)}.")
+        missing = np.full((rule.draws, sets.p), np.nan), *np.full((2, rule.draws), np.nan)
+        return Hyperplanes(rule, classes, missing[0], missing[1], missing[2], math.nan, math.nan, sets.seed)
+    for note in rule._notes(planes.extras):
+        warn(note)
+
+    weights, bias = planes.weights[0, :, : sets.p].copy(), planes.bias[0]
+    distances = (weights @ sets.rows[0, :, : sets.p].T + bias[:, None]) * (2 * sets.labels - 1)
+    margins = distances.min(axis=1)
+    if rule.sampler == "rejection":
+        return Hyperplanes(rule, classes, weights, bias, margins, float(rule.draws), 0, sets.seed)
+    # The classes' distances stand in for the error, which is not known; it mixes more slowly than most weights do.
+    first, second = (part.mean(axis=1) for part in np.split(distances, [sets.counts[0]], axis=1))
+    effective = min(effective_size(series) for series in (first + second, first - second, margins))
+    failed = round(planes.extras["failed_share"][0] * (rule.burn_in + rule.draws))
+    return Hyperplanes(rule, classes, weights, bias, margins, effective, failed, sets.seed)
+
+
+def effective_size(series: Floats) -> float:
+    """The length over the autocorrelation time, by Geyer's (1992) initial monotone sequence; at most the length."""
+    length = len(series)
+    spectrum = np.fft.rfft(series - series.mean(), 2 * length)
+    covariances = np.fft.irfft(np.abs(spectrum) ** 2)[: length // 2 * 2]
+    if length < 2 or covariances[0] == 0:
+        return 1.0
+    pairs = np.minimum.accumulate(covariances.reshape(-1, 2).sum(axis=1)).clip(min=0)
+    return length / max(float(2 * pairs.sum() / covariances[0] - 1), 1.0)
