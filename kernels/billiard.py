@@ -1,4 +1,4 @@
-"""A point that moves in straight lines inside the cone of hyperplanes that keep a margin, and is reflected at its walls.
+"""A point that moves in straight lines in the cone of hyperplanes that keep a margin, and bounces off its walls.
 
 A point z is the padded weights w, then one more vector that starts with the offset. `walls` is A, with a row
 y (x, lever) in that layout for each learning row, and the cone is Az > margin |w|. A bounce costs O(n + p), because

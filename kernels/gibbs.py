@@ -104,7 +104,7 @@ def _rescale(factor: float, values: Floats) -> None:
 def _energy(prior: Prior, point: Floats, velocity: Floats) -> float:
     square, offset = weight_dot(point, point), point[point.size - LANES]
     potential = square - 2 * dot(point, prior.mean) + offset * offset * prior.spread / square + math.log(square)
-    return (potential + dot(velocity, velocity)) / 2
+    return float(potential + dot(velocity, velocity)) / 2
 
 
 @helper
@@ -137,7 +137,8 @@ def _trajectory(cone: Cone, prior: Prior, room: Room, tuning: bool, cap: int) ->
     copy(current, point)
     copy(current_scores, scores)
     project(cone.walls, velocity, rates)
-    duration, gain = 0.5 + room.chance[0], 0.0
+    # Near a quarter turn, successive draws are nearly independent.
+    duration, gain = 1.05 + room.chance[0] / 2, 0.0
     if prior.spread > 0:
         bounces, gain = _leapfrog(cone, prior, room, duration, cap)
     else:
@@ -154,7 +155,7 @@ def _trajectory(cone: Cone, prior: Prior, room: Room, tuning: bool, cap: int) ->
     return bounces, False, moved
 
 
-@inlined
+@helper
 def _start(cone: Cone, prior: Prior, p: int, weights: Floats, bias: float, room: Room) -> bool:
     """From a hyperplane with weights of length 1, at the radius that the prior makes likeliest."""
     point = room.points[0]
@@ -168,7 +169,7 @@ def _start(cone: Cone, prior: Prior, p: int, weights: Floats, bias: float, room:
     return _is_inside(cone, point, room.by_row[0])
 
 
-@inlined
+@helper
 def _watch(room: Room) -> float:
     """Adds the direction of the rows' scores to a running sum, and returns the square of its jump."""
     scores, sums, previous = room.by_row[0], room.by_row[4], room.by_row[5]

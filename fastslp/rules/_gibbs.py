@@ -4,11 +4,11 @@ import math
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from fastslp._arrays import Floats
 from fastslp._errors import InputError
-from fastslp._options import Count, NotNegative
+from fastslp._options import Count, NotNegative, _no_flag
 from fastslp._sets import Sets
 from fastslp._sizes import Counts
 from fastslp._stopping import WORK_PER_CALL, check_stop
@@ -17,7 +17,8 @@ from fastslp.rules._planes import Planes, scores_at
 from fastslp.rules._rule import Rule
 from fastslp_kernels import billiard, gibbs, layout, philox, status
 
-MOST_BOUNCES = 2**19
+_MOST_BOUNCES = 2**19
+_WORK_PER_TRAJECTORY = 250_000_000  # Bounces times n + p. A trajectory is never cut, so it must fit in one call.
 # Past these, a chain earns a warning.
 _FAILED_SHARE, _AUTOCORRELATION, _FEWEST_BURN_IN = 0.1, 0.8, 10
 
@@ -39,13 +40,18 @@ class Gibbs(Rule):
     prior_size: Annotated[Count | None, Field(description="a number of rows per class, 1 or more")] = None
     sampler: Literal["hamiltonian", "rejection"] = "hamiltonian"
     draws: Annotated[Count, Field(description="a whole number, 1 or more")] = 25
-    burn_in: Annotated[int, Field(ge=0, le=10**12, description="a whole number, 0 or more")] = 15
+    burn_in: Annotated[
+        int, Field(ge=0, le=10**12, description="a whole number, 0 or more"), BeforeValidator(_no_flag)
+    ] = 15
     trials: Annotated[Count, Field(description="a whole number, 1 or more")] = 1_000_000
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
-        needs = {"prior_size": ("prior", "euclidean"), "trials": ("sampler", "rejection")}
-        for option, (other, value) in (needs | {"burn_in": ("sampler", "hamiltonian")}).items():
+        for option, other, value in [
+            ("prior_size", "prior", "euclidean"),
+            ("burn_in", "sampler", "hamiltonian"),
+            ("trials", "sampler", "rejection"),
+        ]:
             if getattr(self, option) != type(self).model_fields[option].default and getattr(self, other) != value:
                 raise InputError(f"The option {option} of gibbs has no effect without {other}={value}; drop it.")
         if self.prior == "euclidean" and self.transform != "none":
@@ -94,10 +100,10 @@ class Gibbs(Rule):
         ]:
             # A stray chain in a hundred cannot move a study's mean.
             if (count := int(np.sum(troubled))) > 0.01 * chains:
-                where = f"In {count:,} of {chains:,} chains" if chains > 1 else "In the chain"
-                notes.append(f"{where} {what}, so they may stay too near the maximum margin; {self._remedy}.")
+                where = f"in {count:,} of {chains:,} chains," if chains > 1 else "in the chain,"
+                notes.append(f"{where} {what}, so the sample may lean towards the maximum margin; {self._remedy}.")
         if chains and self.burn_in < _FEWEST_BURN_IN:
-            notes.append(f"With burn_in below {_FEWEST_BURN_IN}, the first draws lean towards the maximum margin.")
+            notes.append(f"with burn_in below {_FEWEST_BURN_IN}, the first draws may lean towards the maximum margin.")
         return notes
 
     def _solve(self, sets: Sets) -> Planes:
@@ -112,8 +118,7 @@ class Gibbs(Rule):
             while not gibbs.rejection(block, cone, prior, self.trials, room, out, WORK_PER_CALL):
                 check_stop()
         else:
-            # A trajectory is never cut, so the longest must fit in one call.
-            cap = max(min(MOST_BOUNCES, WORK_PER_CALL // (sets.n + sets.width)), 4 * sets.n)
+            cap = min(_MOST_BOUNCES, _WORK_PER_TRAJECTORY // (sets.n + sets.width))
             while not gibbs.hamiltonian(block, cone, prior, start, self.burn_in, cap, room, out, WORK_PER_CALL):
                 check_stop()
         planes.extras = self._diagnostics(np.where((outcome == status.DONE)[:, None], out.tallies, np.nan).T)

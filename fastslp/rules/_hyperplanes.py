@@ -49,9 +49,10 @@ def sample_hyperplanes(
     burn_in: int = _DEFAULT["burn_in"].default,
     trials: int = _DEFAULT["trials"].default,
 ) -> Hyperplanes:
-    """Draws (w, w0) ~ N(0, I), given that each row of X [n, p] is more than `margin` away on the side of its label y [n].
+    """Draws (w, w0) ~ N(0, I), given that each row of X [n, p] is more than `margin` away on its label's side.
 
-    The options are those of `fastslp.rules.Gibbs`. A warning says why there is no sample, or why not to trust it.
+    y [n] holds two labels. The options are those of `fastslp.rules.Gibbs`.
+    A warning says why there is no sample, or why not to trust it.
     """
     rule = Gibbs(draws=draws, margin=margin, transform=transform, sampler=sampler, burn_in=burn_in, trials=trials)
     sets, classes, is_batch = as_sets(X, y, seed)
@@ -64,10 +65,11 @@ def sample_hyperplanes(
     planes = rule._fit(sets)
     if (code := planes.status[0]) != status.DONE:
         warn(f"There are no hyperplanes: {rule._reason(code, sets.counts, sets.p)}.")
-        missing = np.full((rule.draws, sets.p), np.nan), *np.full((2, rule.draws), np.nan)
-        return Hyperplanes(rule, classes, missing[0], missing[1], missing[2], math.nan, math.nan, sets.seed)
+        bias, margins = np.full((2, rule.draws), np.nan)
+        weights = np.full((rule.draws, sets.p), np.nan)
+        return Hyperplanes(rule, classes, weights, bias, margins, math.nan, math.nan, sets.seed)
     for note in rule._notes(planes.extras):
-        warn(note)
+        warn(f"{rule}: {note}")
 
     weights, bias = planes.weights[0, :, : sets.p].copy(), planes.bias[0]
     distances = (weights @ sets.rows[0, :, : sets.p].T + bias[:, None]) * (2 * sets.labels - 1)
@@ -76,7 +78,10 @@ def sample_hyperplanes(
         return Hyperplanes(rule, classes, weights, bias, margins, float(rule.draws), 0, sets.seed)
     # The classes' distances stand in for the error, which is not known; it mixes more slowly than most weights do.
     first, second = (part.mean(axis=1) for part in np.split(distances, [sets.counts[0]], axis=1))
-    effective = min(effective_size(series) for series in (first + second, first - second, margins))
+    watched = np.stack([first + second, first - second, margins])
+    # With one feature, the first of them varies only by rounding.
+    spreads = watched.std(axis=1)
+    effective = min(map(effective_size, watched[spreads >= 1e-6 * spreads.max()]))
     failed = round(planes.extras["failed_share"][0] * (rule.burn_in + rule.draws))
     return Hyperplanes(rule, classes, weights, bias, margins, effective, failed, sets.seed)
 
