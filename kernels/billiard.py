@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .algebra import dot
 from .compiling import helper, inlined
 from .layout import LANES, Floats
-from .vector import Vector, first_lane, lane, least, load, maximum, splat, sqrt, store, where
+from .vector import Vector, first_lane, lane, least, load, maximum, minimum, splat, sqrt, store, where
 
 
 class Cone(NamedTuple):
@@ -39,9 +39,8 @@ def _next_flat_wall(scores: Floats, rates: Floats) -> tuple[float, int]:
     times, places, place = splat(math.inf), splat(0.0), splat(0.0)
     for i in range(0, scores.size, LANES):
         rate = load(rates, i)
-        time = maximum(load(scores, i), 0.0) / -rate
-        sooner = (rate < 0.0) & (time < times)
-        times, places = where(sooner, time, times), where(sooner, place, places)
+        time = where(rate < 0.0, maximum(load(scores, i), 0.0) / -rate, math.inf)
+        times, places = minimum(time, times), where(time < times, place, places)
         place += LANES
     return _earliest(times, places)
 
@@ -60,8 +59,8 @@ def _next_curved_wall(cone: Cone, point: Floats, velocity: Floats, scores: Float
         a, b, c = rate * rate - vv, score * rate - wv, maximum(score * score - ww, 0.0)
         root = sqrt(maximum(b * b - a * c, 0.0))
         time = where(b < 0.0, c, b + root) / where(b < 0.0, root - b, abs(a))
-        sooner = (rate < escape) & (abs(load(cone.sides, i)) > 0.0) & (time < times)
-        times, places = where(sooner, time, times), where(sooner, place, places)
+        time = where((rate < escape) & (abs(load(cone.sides, i)) > 0.0), time, math.inf)
+        times, places = minimum(time, times), where(time < times, place, places)
         place += LANES
     return _earliest(times, places)
 

@@ -13,6 +13,7 @@ from .billiard import Cone, glide, weight_dot
 from .compiling import helper, inlined, kernel
 from .layout import LANES, Codes, Floats, Integers
 from .philox import BATCH, fill_normal, fill_uniform
+from .vector import least, load, minimum, splat, store, where
 
 BOUNCES, FAILED, MOVES, AUTOCORRELATION, TRIALS = range(5)  # The columns of `Draws.tallies`.
 TALLIES = 5
@@ -54,6 +55,7 @@ class Room(NamedTuple):
 class Draws(NamedTuple):
     weights: Floats  # [replicate, draw, padded p], of length 1.
     bias: Floats
+    margins: Floats
     outcome: Codes  # Only replicates that are DONE are sampled.
     tallies: Floats  # [replicate, TALLIES], zero at first.
 
@@ -68,36 +70,43 @@ def _build_walls(rows: Floats, split: int, prior: Prior, cone: Cone) -> None:
         cone.walls[i, width] = cone.sides[i] = side * prior.lever
 
 
-@helper
+@inlined
+def _margin(cone: Cone, point: Floats, scores: Floats) -> float:
+    lowest = splat(math.inf)
+    for i in range(0, scores.size, LANES):
+        lowest = minimum(lowest, where(load(cone.sides, i) == 0.0, math.inf, load(scores, i)))
+    return float(least(lowest)) / math.sqrt(weight_dot(point, point))
+
+
+@inlined
 def _is_inside(cone: Cone, point: Floats, scores: Floats) -> bool:
     """Computes the scores afresh."""
     project(cone.walls, point, scores)
-    needed, inside = cone.margin * math.sqrt(weight_dot(point, point)), True
-    for i in range(len(cone.walls)):
-        inside &= scores[i] > needed
-    return inside
+    return _margin(cone, point, scores) > cone.margin and math.isfinite(dot(point, point))
 
 
-@helper
+@inlined
 def _draw_normal(block: Block, r: int, step: int, room: Room, out: Floats) -> None:
     fill_normal(room.noise, block.key, block.first + r, block.substream, step * (room.noise.size + BATCH) + BATCH)
-    for j in range(block.p):
-        out[j] = room.noise[j]
-    out[out.size - LANES] = room.noise[block.p]
+    width = out.size - LANES
+    copy(room.noise, out[:width])
+    for j in range(block.p, width):
+        out[j] = 0.0
+    out[width] = room.noise[block.p]
 
 
-@helper
-def _keep(point: Floats, prior: Prior, out: Draws, r: int, draw: int) -> None:
+@inlined
+def _keep(cone: Cone, prior: Prior, point: Floats, scores: Floats, out: Draws, r: int, draw: int) -> None:
     weights, inverse = out.weights[r, draw], 1 / math.sqrt(weight_dot(point, point))
-    for j in range(weights.size):
-        weights[j] = point[j] * inverse
+    _scale(inverse, point, weights)
+    out.margins[r, draw] = _margin(cone, point, scores)
     out.bias[r, draw] = prior.lever * point[weights.size] * inverse - dot(weights, prior.origin)
 
 
 @helper
-def _rescale(factor: float, values: Floats) -> None:
-    for j in range(values.size):
-        values[j] *= factor
+def _scale(factor: float, values: Floats, out: Floats) -> None:
+    for j in range(0, out.size, LANES):
+        store(out, j, load(values, j) * factor)
 
 
 @inlined
@@ -109,8 +118,8 @@ def _energy(prior: Prior, point: Floats, velocity: Floats) -> float:
 
 @helper
 def _kick(time: float, target: Floats, values: Floats, rates: Floats) -> None:
-    for i in range(values.size):
-        rates[i] += time * (target[i] - values[i])
+    for i in range(0, values.size, LANES):
+        store(rates, i, load(rates, i) + (load(target, i) - load(values, i)) * time)
 
 
 @inlined
@@ -162,22 +171,21 @@ def _start(cone: Cone, prior: Prior, p: int, weights: Floats, bias: float, room:
     copy(weights, point[: weights.size])
     point[weights.size] = (bias + dot(weights, prior.origin)) / prior.lever
     pull = dot(point, prior.mean)
-    _rescale((pull + math.sqrt(pull * pull + 4 * p)) / 2, point)
+    _scale((pull + math.sqrt(pull * pull + 4 * p)) / 2, point, point)
     project(cone.walls, prior.mean, room.by_row[3])
     clear(room.by_row[4])
     room.cursor[_KICKS] = _FEWEST_KICKS
     return _is_inside(cone, point, room.by_row[0])
 
 
-@helper
+@inlined
 def _watch(room: Room) -> float:
     """Adds the direction of the rows' scores to a running sum, and returns the square of its jump."""
     scores, sums, previous = room.by_row[0], room.by_row[4], room.by_row[5]
     inverse = 1 / math.sqrt(dot(scores, scores))
     add_scaled(-inverse, scores, previous)
     jump = dot(previous, previous)
-    clear(previous)
-    add_scaled(inverse, scores, previous)
+    _scale(inverse, scores, previous)
     add_scaled(inverse, scores, sums)
     return jump
 
@@ -196,7 +204,7 @@ def hamiltonian(
 ) -> bool:
     """True when all chains have ended. `start` is weights and a bias for each; `cap` limits a trajectory's bounces."""
     n, size = cone.walls.shape
-    steps, cursor, current = burn_in + out.bias.shape[1], room.cursor, room.points[0]
+    steps, cursor, current, scores = burn_in + out.bias.shape[1], room.cursor, room.points[0], room.by_row[0]
     while cursor[_REPLICATE] < len(block.rows) and budget > 0:
         # The first n steps of a chain fill the Gram matrix.
         r, step = cursor[_REPLICATE], cursor[_STEP] - n
@@ -217,8 +225,8 @@ def hamiltonian(
         if prior.spread == 0:
             # Only the direction counts, so the radius is held at its typical value.
             factor = math.sqrt((block.p + 1) / dot(current, current))
-            _rescale(factor, current)
-            _rescale(factor, room.by_row[0])
+            _scale(factor, current, current)
+            _scale(factor, scores, scores)
         fill_uniform(room.chance, block.key, block.first + r, block.substream, step * (room.noise.size + BATCH))
         _draw_normal(block, r, step, room, room.points[2])
         bounces, failed, moved = _trajectory(cone, prior, room, step < burn_in, cap)
@@ -230,7 +238,7 @@ def hamiltonian(
         tally[FAILED] += failed
         tally[MOVES] += moved
         if step >= burn_in:
-            _keep(current, prior, out, r, step - burn_in)
+            _keep(cone, prior, current, scores, out, r, step - burn_in)
             # A draw that is still the start is no sample.
             if tally[MOVES] == 0 and step == steps - 1:
                 out.outcome[r] = status.SAMPLER_FAILED
@@ -264,6 +272,6 @@ def rejection(block: Block, cone: Cone, prior: Prior, trials: int, room: Room, o
             add_scaled(1.0, prior.mean, point)
             point[point.size - LANES] *= math.sqrt(weight_dot(point, point) / prior.spread)
         if _is_inside(cone, point, room.by_row[0]):
-            _keep(point, prior, out, r, int(tally[MOVES]))
+            _keep(cone, prior, point, room.by_row[0], out, r, int(tally[MOVES]))
             tally[MOVES] += 1
     return bool(cursor[_REPLICATE] == len(block.rows))

@@ -1,6 +1,7 @@
 """Random hyperplanes that make no training error."""
 
 import math
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -21,6 +22,11 @@ _MOST_BOUNCES = 2**19
 _WORK_PER_TRAJECTORY = 250_000_000  # Bounces times n + p. A trajectory is never cut, so it must fit in one call.
 # Past these, a chain earns a warning.
 _FAILED_SHARE, _AUTOCORRELATION, _FEWEST_BURN_IN = 0.1, 0.8, 10
+
+
+@dataclass(kw_only=True)
+class Sample(Planes):
+    margins: Floats  # [replicate, hyperplane], in the coordinates of the transform.
 
 
 class Gibbs(Rule):
@@ -106,12 +112,12 @@ class Gibbs(Rule):
             notes.append(f"with burn_in below {_FEWEST_BURN_IN}, the first draws may lean towards the maximum margin.")
         return notes
 
-    def _solve(self, sets: Sets) -> Planes:
+    def _solve(self, sets: Sets) -> Sample:
         prior = self._prior_of(sets)
         start, outcome = _widest(sets, self.margin)
-        planes = Planes.blank(sets, planes=self.draws)
-        planes.status = outcome
-        out = gibbs.Draws(planes.weights, planes.bias, outcome, np.zeros((len(sets), gibbs.TALLIES)))
+        bias, margins = np.zeros((2, len(sets), self.draws))
+        planes = Sample(layout.zeros(len(sets), self.draws, sets.width), bias, outcome, margins=margins)
+        out = gibbs.Draws(planes.weights, bias, margins, outcome, np.zeros((len(sets), gibbs.TALLIES)))
         block = gibbs.Block(sets.rows, sets.counts[0], sets.p, sets.key("gibbs"), sets.first, sets.substream)
         cone, room = self._workspace(sets)
         if self.sampler == "rejection":

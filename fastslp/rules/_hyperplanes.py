@@ -11,7 +11,8 @@ from fastslp._arrays import Floats
 from fastslp._errors import InputError, warn
 from fastslp._limits import require_memory
 from fastslp.rules._fit import as_sets
-from fastslp.rules._gibbs import Gibbs
+from fastslp.rules._gibbs import Gibbs, Sample
+from fastslp.rules._planes import class_means, scores_at
 from fastslp.rules._transforms import Transform
 from fastslp_kernels import status
 
@@ -60,7 +61,7 @@ def sample_hyperplanes(
         raise InputError(f"X holds {len(sets)} learning sets; give one, as [n, p].")
     if len(classes) > 2:
         raise InputError(f"y has {len(classes)} classes, and a hyperplane parts two; give the rows of two.")
-    floats = rule._working_floats(sets.n, sets.p) + 2 * rule.draws * sets.n
+    floats = rule._working_floats(sets.n, sets.p) + 20 * rule.draws
     require_memory(8 * floats, "This sample", "ask for fewer draws, or give fewer rows")
     planes = rule._fit(sets)
     if (code := planes.status[0]) != status.DONE:
@@ -71,14 +72,13 @@ def sample_hyperplanes(
     for note in rule._notes(planes.extras):
         warn(f"{rule}: {note}")
 
-    weights, bias = planes.weights[0, :, : sets.p].copy(), planes.bias[0]
-    distances = (weights @ sets.rows[0, :, : sets.p].T + bias[:, None]) * (2 * sets.labels - 1)
-    margins = distances.min(axis=1)
+    assert isinstance(planes, Sample)
+    weights, bias, margins = planes.weights[0, :, : sets.p], planes.bias[0], planes.margins[0]
     if rule.sampler == "rejection":
         return Hyperplanes(rule, classes, weights, bias, margins, float(rule.draws), 0, sets.seed)
     # The classes' distances stand in for the error, which is not known; it mixes more slowly than most weights do.
-    first, second = (part.mean(axis=1) for part in np.split(distances, [sets.counts[0]], axis=1))
-    watched = np.stack([first + second, first - second, margins])
+    difference, midpoint = (scores_at(planes.weights, point)[0] for point in class_means(sets))
+    watched = np.stack([difference, midpoint + bias, margins])
     # With one feature, the first of them varies only by rounding.
     spreads = watched.std(axis=1)
     effective = min(map(effective_size, watched[spreads >= 1e-6 * spreads.max()]))
