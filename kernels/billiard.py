@@ -1,22 +1,22 @@
 """A point that moves in straight lines in the cone of hyperplanes that keep a margin, and bounces off its walls.
 
-A point z is the padded weights w, then one more vector that starts with the offset. `walls` is A, with a row
-y (x, lever) in that layout for each learning row, and the cone is Az > margin |w|. A bounce costs O(n + p), because
-the scores Az and their rates Av are updated from the Gram matrix AA'.
+A point z is the padded weights w, then one more vector that starts with the offset. With a row y (x, lever) in A for
+each learning row, the cone is Az > margin |w|. A bounce costs O(n + p), because the scores Az and their rates Av are
+updated from the Gram matrix AA'.
 """
 
 import math
 from typing import NamedTuple
 
-from .algebra import dot
+from .algebra import add_scaled, dot, project
 from .compiling import helper, inlined
 from .layout import LANES, Floats
 from .vector import Vector, first_lane, lane, least, load, maximum, minimum, splat, sqrt, store, where
 
 
 class Cone(NamedTuple):
-    walls: Floats  # [n, padded p + LANES]
-    sides: Floats  # The offset's column of `walls`, [padded n].
+    walls: Floats  # A without its last column, [n, padded p].
+    sides: Floats  # That column, [padded n].
     gram: Floats  # [n, padded n]
     margin: float
 
@@ -25,6 +25,12 @@ class Cone(NamedTuple):
 def weight_dot(a: Floats, b: Floats) -> float:
     """The product of two points without their offsets."""
     return dot(a[: a.size - LANES], b)
+
+
+@helper
+def score(cone: Cone, point: Floats, out: Floats) -> None:
+    project(cone.walls, point, out)
+    add_scaled(point[point.size - LANES], cone.sides, out)
 
 
 @inlined
@@ -55,8 +61,8 @@ def _next_curved_wall(cone: Cone, point: Floats, velocity: Floats, scores: Float
     escape = math.sqrt(vv)
     times, places, place = splat(math.inf), splat(0.0), splat(0.0)
     for i in range(0, scores.size, LANES):
-        score, rate = load(scores, i), load(rates, i)
-        a, b, c = rate * rate - vv, score * rate - wv, maximum(score * score - ww, 0.0)
+        gap, rate = load(scores, i), load(rates, i)
+        a, b, c = rate * rate - vv, gap * rate - wv, maximum(gap * gap - ww, 0.0)
         root = sqrt(maximum(b * b - a * c, 0.0))
         time = where(b < 0.0, c, b + root) / where(b < 0.0, root - b, abs(a))
         time = where((rate < escape) & (abs(load(cone.sides, i)) > 0.0), time, math.inf)
@@ -73,7 +79,7 @@ def _drift(time: float, rates: Floats, values: Floats) -> None:
 
 @inlined
 def _bounce_flat(time: float, push: float, normal: Floats, values: Floats, rates: Floats) -> None:
-    for i in range(0, values.size, LANES):
+    for i in range(0, normal.size, LANES):
         rate = load(rates, i)
         store(values, i, load(values, i) + rate * time)
         store(rates, i, rate + load(normal, i) * push)
@@ -92,12 +98,13 @@ def _reflect_curved(cone: Cone, wall: int, point: Floats, velocity: Floats, scor
         store(rates, i, load(rates, i) + along * push)
     for j in range(0, last, LANES):
         store(velocity, j, load(velocity, j) + (load(cone.walls, wall, j) - load(point, j) * bend) * push)
-    store(velocity, last, load(velocity, last) + load(cone.walls, wall, last) * push)
+    velocity[last] += cone.sides[wall] * push
 
 
 @helper
 def glide(cone: Cone, point: Floats, velocity: Floats, scores: Floats, rates: Floats, duration: float, cap: int) -> int:
     """Moves for `duration` and returns the number of bounces. If that is `cap`, it stopped short."""
+    last = point.size - LANES
     for bounces in range(cap):
         if cone.margin > 0:
             time, wall = _next_curved_wall(cone, point, velocity, scores, rates)
@@ -116,4 +123,6 @@ def glide(cone: Cone, point: Floats, velocity: Floats, scores: Floats, rates: Fl
             push = -2 * rates[wall] / cone.gram[wall, wall]
             _bounce_flat(time, push, cone.gram[wall], scores, rates)
             _bounce_flat(time, push, cone.walls[wall], point, velocity)
+            point[last] += time * velocity[last]
+            velocity[last] += push * cone.sides[wall]
     return cap

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from . import status
 from .algebra import add_scaled, clear, copy, dot, project
-from .billiard import Cone, glide, weight_dot
+from .billiard import Cone, glide, score, weight_dot
 from .compiling import helper, inlined, kernel
 from .layout import LANES, Codes, Floats, Integers
 from .philox import BATCH, fill_normal, fill_uniform
@@ -67,7 +67,7 @@ def _build_walls(rows: Floats, split: int, prior: Prior, cone: Cone) -> None:
         side = -1.0 if i < split else 1.0
         for j in range(width):
             cone.walls[i, j] = side * (rows[i, j] - prior.origin[j])
-        cone.walls[i, width] = cone.sides[i] = side * prior.lever
+        cone.sides[i] = side * prior.lever
 
 
 @inlined
@@ -81,7 +81,7 @@ def _margin(cone: Cone, point: Floats, scores: Floats) -> float:
 @inlined
 def _is_inside(cone: Cone, point: Floats, scores: Floats) -> bool:
     """Computes the scores afresh."""
-    project(cone.walls, point, scores)
+    score(cone, point, scores)
     return _margin(cone, point, scores) > cone.margin and math.isfinite(dot(point, point))
 
 
@@ -145,7 +145,7 @@ def _trajectory(cone: Cone, prior: Prior, room: Room, tuning: bool, cap: int) ->
     current_scores, scores, rates = room.by_row[0], room.by_row[1], room.by_row[2]
     copy(current, point)
     copy(current_scores, scores)
-    project(cone.walls, velocity, rates)
+    score(cone, velocity, rates)
     # Near a quarter turn, successive draws are nearly independent.
     duration, gain = 1.05 + room.chance[0] / 2, 0.0
     if prior.spread > 0:
@@ -172,7 +172,7 @@ def _start(cone: Cone, prior: Prior, p: int, weights: Floats, bias: float, room:
     point[weights.size] = (bias + dot(weights, prior.origin)) / prior.lever
     pull = dot(point, prior.mean)
     _scale((pull + math.sqrt(pull * pull + 4 * p)) / 2, point, point)
-    project(cone.walls, prior.mean, room.by_row[3])
+    score(cone, prior.mean, room.by_row[3])
     clear(room.by_row[4])
     room.cursor[_KICKS] = _FEWEST_KICKS
     return _is_inside(cone, point, room.by_row[0])
@@ -220,6 +220,7 @@ def hamiltonian(
                 out.outcome[r] = status.SAMPLER_FAILED
         if step < 0:
             project(cone.walls, cone.walls[step + n], cone.gram[step + n])
+            add_scaled(cone.sides[step + n], cone.sides, cone.gram[step + n])
             continue
 
         if prior.spread == 0:

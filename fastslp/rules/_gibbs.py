@@ -134,7 +134,7 @@ class Gibbs(Rule):
         size, length = sets.width + layout.LANES, layout.padded(sets.n)
         gram = layout.empty(sets.n if self.sampler == "hamiltonian" else 1, length)
         noise = layout.empty(layout.padded(sets.p + 1, philox.BATCH)), layout.empty(philox.BATCH)
-        cone = billiard.Cone(layout.zeros(sets.n, size), layout.zeros(length), gram, self.margin)
+        cone = billiard.Cone(layout.empty(sets.n, sets.width), layout.zeros(length), gram, self.margin)
         return cone, gibbs.Room(np.zeros(3, np.int64), layout.zeros(3, size), layout.zeros(6, length), *noise)
 
     def _diagnostics(self, tallies: Floats) -> dict[str, Floats]:
