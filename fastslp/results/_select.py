@@ -1,0 +1,156 @@
+"""Reading a network selection: its table, its plots, and which hidden size to choose."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastslp._errors import InputError, real_number
+from fastslp.results._curve import source_title
+from fastslp.results._result import Result, Row
+from fastslp.results._statistics import Place, cells, describe, estimate, series, sweep_points
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+TRACES = ("trace", "training_trace", "validation_trace")
+_NAMES = {"mse": "cross-validated mse", "fpe": "FPE", "error": "cross-validated error"}
+
+
+def rows(result: Result) -> Iterator[Row]:
+    spreads = {"error": ("se", "sd"), "mse": ("se", "sd"), "fpe": ("se", "sd"), "training_mse": ("sd",)}
+    if "true_error" in list(result):
+        spreads |= {"true_error": ("se",), "true_mse": ("se",)}
+    for place, row in cells(result):
+        for name, wanted in spreads.items():
+            found = estimate(result[name][place])
+            row |= {name: found.mean} | {f"{name}_{spread}": getattr(found, spread) for spread in wanted}
+        floors = {name: float(result[name][place]) for name in ("bayes_error", "bayes_mse") if name in list(result)}
+        yield row | floors | {"valid": found.valid}
+
+
+def criterion(result: Result, labels: Row) -> str:
+    """What a hidden size is chosen by, at a point of the sweeps. A nested estimate needs no penalty."""
+    return "fpe" if labels.get("protocol", result.study["protocol"]) == "paper" else "mse"
+
+
+def leaders(result: Result, point: Place, size: int, quantity: str, tolerance: float) -> list[int]:
+    """The position of the hidden size with the least `quantity`, and then of those that tie with it."""
+    values, errors, mse, row_se = (result[name][point][:, size] for name in (quantity, "error", "mse", "mse_row_se"))
+    hidden = result.axes("error")["hidden"]
+    candidates = sorted((i for i in range(len(values)) if estimate(values[i]).valid), key=lambda i: hidden[i])
+    if not candidates:
+        return []
+    best = min(candidates, key=lambda i: estimate(values[i]).mean)
+    # Reshuffling a table says nothing of other rows, and one replicate has no spread: the rows' own spread stands in.
+    by_rows = estimate(row_se[best]).mean * estimate(values[best]).mean / (estimate(mse[best]).mean or 1)
+
+    def ties(i: int) -> bool:
+        gap = estimate(values[i] - values[best])
+        margin = by_rows if _is_table(result) or gap.valid < 2 else 2 * gap.se
+        return gap.mean <= margin or estimate(errors[i] - errors[best]).mean < tolerance
+
+    return [best, *(i for i in candidates if i != best and ties(i))]
+
+
+def conclusion(result: Result, tolerance: float) -> str:
+    real_number("The tolerance", tolerance, 0, 1)
+    sentences, used = [], set()
+    for point, labels in sweep_points(result):
+        used.add(quantity := criterion(result, labels))
+        for i, size in enumerate(result.axes("error")["size"]):
+            where = f"With {describe(labels)}, at" if labels else "At"
+            sentences.append(f"{where} size {size}, {_verdict(result, point, i, quantity, tolerance)}.")
+    by_rows = _is_table(result) or len(result.axes("error")["replicate"]) < 2
+    margin = "one standard error over rows" if by_rows else "two standard errors of the paired difference"
+    sentences.append(f"A size ties if it is within {margin}, or misclassifies under {100 * tolerance:g} points more.")
+    sentences.append(
+        "Replicates are reshuffled folds of one table, so their spread is not that of new data."
+        if _is_table(result)
+        else "Replicates are disjoint samples from the model."
+    )
+    if "fpe" in used:
+        sentences.append("The paper protocol keeps weights by the fold that scores them, so its errors are too low.")
+    return " ".join(sentences)
+
+
+def _verdict(result: Result, point: Place, size: int, quantity: str, tolerance: float) -> str:
+    found, hidden = leaders(result, point, size, quantity, tolerance), result.axes("error")["hidden"]
+    if not found:
+        return "nothing is computed yet"
+    best, *tied = found
+    error = estimate(result["error"][point][best, size])
+    by_rows = _is_table(result) or error.valid < 2
+    se = estimate(result["error_row_se"][point][best, size]).mean if by_rows else error.se
+    text = (
+        f"hidden={hidden[best]} has the least {_NAMES[quantity]} and misclassifies {error.mean:.1%} "
+        f"(standard error {100 * se:.1f} points{' over rows' * by_rows})"
+    )
+    if not tied:
+        return text + "; no other ties with it" * (len(hidden) > 1)
+    return f"{text}; hidden={', '.join(str(hidden[i]) for i in tied)} tie{'s' * (len(tied) == 1)} with it"
+
+
+def _is_table(result: Result) -> bool:
+    return bool(result._sources[0]["kind"] == "table")
+
+
+def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
+    if quantity in TRACES:
+        _draw_traces(result, ax)
+    elif quantity is None or list(result.axes(quantity)) == list(result.axes("status")):
+        _draw_by_hidden(result, ax, quantity or criterion(result, {}))
+    else:
+        raise InputError(f"{quantity} is not one number per replicate; plot another quantity, such as fpe, or trace.")
+
+
+def _draw_by_hidden(result: Result, ax: "Axes", quantity: str) -> None:
+    from fastslp.results import _style
+
+    hidden, sizes = np.array(result.axes("error")["hidden"]), result.axes("error")["size"]
+    order, unit = np.argsort(hidden), "error" if quantity.endswith("error") else "mse"
+    beside = {"training": "--", "true": ":"} if quantity in _NAMES else {}
+    beside = {name: dashes for name, dashes in beside.items() if f"{name}_{unit}" in list(result)}
+    lines = [(at, i, labels | {"size": size}) for at, labels in sweep_points(result) for i, size in enumerate(sizes)]
+    for (point, i, labels), style in zip(lines, _style.styles([describe(line[2]) for line in lines]), strict=True):
+        for name in (quantity, *beside):
+            values = result[f"{name}_{unit}" if name in beside else name][point][order, i]
+            mean, _, sd, _ = np.array([estimate(one) for one in values]).T
+            own = {"label": _style.plain(describe(labels))}
+            if name in beside:
+                own = {"linestyle": beside[name], "markerfacecolor": "white", "marker": "" if name == "true" else style["marker"]}
+            bars = None if name == "true" else np.nan_to_num(sd)
+            ax.errorbar(hidden[order], mean, bars, elinewidth=0.8, capsize=2, **style | own)
+    for name, dashes in beside.items():
+        ax.plot([], [], color=_style.GREY, linestyle=dashes, linewidth=1.3, label=f"{name} {unit}")
+    if f"bayes_{unit}" in list(result) and quantity.endswith(tuple(_NAMES)):
+        floors = np.unique(result[f"bayes_{unit}"])
+        if floors.size == 1 and math.isfinite(floors[0]):
+            ax.axhline(floors[0], color=_style.GREY, linewidth=0.8, label=f"Bayes {unit}")
+    name = _NAMES.get(quantity, quantity.replace("_", " "))
+    ax.set(xlabel="Hidden units", ylabel=f"Mean {name}, with sd over replicates")
+    if hidden.size <= 15:
+        ax.set_xticks(hidden[order])
+    _style.set_title(ax, source_title(result))
+
+
+def _draw_traces(result: Result, ax: "Axes") -> None:
+    """The first fold of the first replicate, at the first size."""
+    from fastslp.results import _style
+
+    axes, lines = result.axes("training_trace"), list(series(result))
+    for (place, labels), style in zip(lines, _style.styles([describe(labels) for _, labels in lines]), strict=True):
+        line = {"color": style["color"], "linewidth": 1.3}
+        name = _style.plain(describe(labels))
+        ax.plot(axes["iteration"], result["validation_trace"][place][0, :, 0], label=name, **line)
+        ax.plot(axes["iteration"], result["training_trace"][place][0, :, 0], linestyle="--", **line)
+        kept = (result[f"trace_kept_{part}"][place][0, 0] for part in ("iteration", "mse"))
+        ax.plot(*kept, marker="o", markersize=7, markeredgecolor="white", linestyle="none", zorder=3, **line)
+    ax.plot([], [], color=_style.GREY, label="validation")
+    ax.plot([], [], color=_style.GREY, linestyle="--", label="training")
+    ax.plot([], [], "o", color=_style.GREY, label="kept")
+    _style.log_axis(ax, "x")
+    _style.log_axis(ax, "y")
+    ax.set(xlabel="Iteration", ylabel="Mean squared error")
+    _style.set_title(ax, f"{source_title(result)}: one fold at size {axes['size'][0]}")
