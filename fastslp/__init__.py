@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from fastslp.sources._gaussian import Gaussian
     from fastslp.sources._tables import read_table
     from fastslp.studies._curve import learning_curve
+    from fastslp.studies._select import select_network
 
 __all__ = [
     "Dataset",
@@ -30,6 +31,7 @@ __all__ = [
     "read_table",
     "rules",
     "sample_hyperplanes",
+    "select_network",
     "theory",
 ]
 
@@ -44,6 +46,7 @@ _HOMES = {
     "load": "results._archive",
     "read_table": "sources._tables",
     "sample_hyperplanes": "rules._hyperplanes",
+    "select_network": "studies._select",
 }
 
 

@@ -63,7 +63,9 @@ def _prepare(fitted: Network, X: Floats) -> tuple[Shape, Floats, Floats]:
     p, hidden, outputs = X.shape[1], len(fitted.hidden_weights), fitted.codes.shape[1]
     shapes = [(p,), (p,), (hidden, p + 1), (outputs, (hidden or p) + 1)]
     if [array.shape for array in fitted[:4]] != shapes:
-        raise InputError(f"The network's arrays do not fit each other and {p} features; give the features it was fitted to.")
+        raise InputError(
+            f"The network's arrays do not fit each other and {p} features; give the features it was fitted to."
+        )
     weights = np.append(fitted.hidden_weights, fitted.output_weights).astype(np.float64)
     scaling = Scaling(np.array(fitted.mean, np.float64), np.array(fitted.scale, np.float64))
     return Shape(p, hidden, outputs), weights, scaling.tiles(np.array(X, np.float64, order="C"), np.arange(len(X)))

@@ -37,7 +37,7 @@ def criterion(result: Result, labels: Row) -> str:
 
 def leaders(result: Result, point: Place, size: int, quantity: str, tolerance: float) -> list[int]:
     """The position of the hidden size with the least `quantity`, and then of those that tie with it."""
-    values, errors, mse, row_se = (result[name][point][:, size] for name in (quantity, "error", "mse", "mse_row_se"))
+    values, mse, row_se = (result[name][point][:, size] for name in (quantity, "mse", "mse_row_se"))
     hidden = result.axes("error")["hidden"]
     candidates = sorted((i for i in range(len(values)) if estimate(values[i]).valid), key=lambda i: hidden[i])
     if not candidates:
@@ -49,7 +49,7 @@ def leaders(result: Result, point: Place, size: int, quantity: str, tolerance: f
     def ties(i: int) -> bool:
         gap = estimate(values[i] - values[best])
         margin = by_rows if _is_table(result) or gap.valid < 2 else 2 * gap.se
-        return gap.mean <= margin or estimate(errors[i] - errors[best]).mean < tolerance
+        return bool(gap.mean <= max(margin, tolerance * result["mistake_mse"][point][best, size]))
 
     return [best, *(i for i in candidates if i != best and ties(i))]
 
@@ -64,7 +64,7 @@ def conclusion(result: Result, tolerance: float) -> str:
             sentences.append(f"{where} size {size}, {_verdict(result, point, i, quantity, tolerance)}.")
     by_rows = _is_table(result) or len(result.axes("error")["replicate"]) < 2
     margin = "one standard error over rows" if by_rows else "two standard errors of the paired difference"
-    sentences.append(f"A size ties if it is within {margin}, or misclassifies under {100 * tolerance:g} points more.")
+    sentences.append(f"A tie is within {margin}, or what {100 * tolerance:g} points more mistakes would add.")
     sentences.append(
         "Replicates are reshuffled folds of one table, so their spread is not that of new data."
         if _is_table(result)
@@ -119,7 +119,11 @@ def _draw_by_hidden(result: Result, ax: "Axes", quantity: str) -> None:
             mean, _, sd, _ = np.array([estimate(one) for one in values]).T
             own = {"label": _style.plain(describe(labels))}
             if name in beside:
-                own = {"linestyle": beside[name], "markerfacecolor": "white", "marker": "" if name == "true" else style["marker"]}
+                own = {
+                    "linestyle": beside[name],
+                    "markerfacecolor": "white",
+                    "marker": "" if name == "true" else style["marker"],
+                }
             bars = None if name == "true" else np.nan_to_num(sd)
             ax.errorbar(hidden[order], mean, bars, elinewidth=0.8, capsize=2, **style | own)
     for name, dashes in beside.items():

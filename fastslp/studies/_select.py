@@ -134,7 +134,9 @@ class Select(Study):
             least = 2 if self.protocol == "paper" else 4 if self.folds == 2 else 3
             if wanted < least:
                 remedy = "use a larger size" if rows >= least else "leave that class out with --classes"
-                raise InputError(f"{named} has {wanted} of class {label!r}, and these folds need {least} rows; {remedy}.")
+                raise InputError(
+                    f"{named} has {wanted} of class {label!r}, and these folds need {least} rows; {remedy}."
+                )
         if self.folds and self.folds > sum(counts):
             raise InputError(f"{named} has {sum(counts)} rows for {self.folds} folds; use fewer folds, or loo.")
         return counts
@@ -197,9 +199,12 @@ class Select(Study):
 
     def constants(self) -> dict[str, tuple[tuple[str, ...], Array]]:
         values: dict[str, Any] = {"weight_count": [[trainer.shape.weights] for trainer in self.trainers]}
+        codes = self.trainers[0].codes
+        # The squared error of giving one class's code for the nearest other's: it turns points of error into mse.
+        values["mistake_mse"] = np.sort(((codes[:, None] - codes) ** 2).mean(axis=2), axis=1)[:, 1].min()
         if isinstance(self.source, Gaussian):
             values["bayes_error"] = self.source.bayes_error
-            values["bayes_mse"] = math.nan if self.places is None else least_mse(self.places, self.trainers[0].codes)
+            values["bayes_mse"] = math.nan if self.places is None else least_mse(self.places, codes)
         shape = len(self.members), len(self.groups)
         return {name: ((), np.full(shape, value, np.float64)) for name, value in values.items()}
 
