@@ -12,8 +12,8 @@ from .algebra import add_scaled, clear, copy, dot, project
 from .cholesky import EPSILON
 from .compiling import helper, kernel
 from .layout import LANES, Codes, Floats, Integers
-from .orthogonal import NEGLIGIBLE, add_least_solution, orthogonalise, rescale, solve_upper, squared_length
-from .vector import load, maximum, splat, store, total, where
+from .orthogonal import NEGLIGIBLE, add_least_solution, orthogonalise, rescale, rotate, solve_upper, weighted_size
+from .vector import load, maximum, splat, store, where
 
 
 @helper
@@ -27,15 +27,6 @@ def _shift(rows: Floats, out: Floats, reach: Floats, units: Floats) -> None:
             largest = maximum(abs(value), largest)
         store(reach, j, largest)
         store(units, j, where(largest > 0.0, 1.0 / largest, 0.0))
-
-
-@helper
-def _rounding(w: Floats, reach: Floats) -> float:
-    """About the largest error of a score."""
-    sums = splat(0.0)
-    for j in range(0, w.size, LANES):
-        sums += abs(load(w, j)) * load(reach, j)
-    return 4 * EPSILON * total(sums)  # type: ignore[no-any-return]
 
 
 @helper
@@ -56,10 +47,7 @@ def _release(place: int, rank: int, support: Integers, alpha: Floats, basis: Flo
             a, b = columns[i, k], columns[i, k + 1]
             columns[i, k], columns[i, k + 1] = cosine * a + sine * b, cosine * b - sine * a
         columns[k, k + 1] = 0.0
-        for j in range(0, basis.shape[1], LANES):
-            upper, lower = load(basis, k, j), load(basis, k + 1, j)
-            store(basis, k, j, upper * cosine + lower * sine)
-            store(basis, k + 1, j, lower * cosine - upper * sine)
+        rotate(cosine, sine, basis[k], basis[k + 1], basis.shape[1])
 
 
 @helper
@@ -70,7 +58,7 @@ def _admit(
 
     Returns -1 if alpha can rise for ever: then the hulls of the two classes meet.
     """
-    units, basis = frame[1], frame[2:]
+    basis = frame[2:]
     alpha, rates, columns = small[0], small[1], small[2:]
     sign, own = signs[row], 0.0
     while True:
@@ -78,7 +66,7 @@ def _admit(
         copy(rows[row], free)
         add_scaled(-1.0, rows[support[0]], free)
         shortfall = 1 - sign * (signs[support[0]] + dot(w, free))
-        length = orthogonalise(basis[:rank], free, columns[rank], rates)
+        length, left = orthogonalise(basis[:rank], free, frame, columns[rank], rates)
 
         # The row's nearest point in the flat of the support rows, as an affine combination of them.
         solve_upper(columns, rank, columns[rank], rates)
@@ -87,12 +75,13 @@ def _admit(
             rates[k] = rates[k - 1]
             rest, spread = rest - rates[k], spread + abs(rates[k])
         rates[0] = rest
-        independent = rank < len(basis) - 1 and squared_length(free, units) > (NEGLIGIBLE * spread) ** 2
+        independent = rank < len(basis) - 1 and left > NEGLIGIBLE * spread
 
         step, leaving = max(shortfall, 0.0) / length if independent else math.inf, -1
+        noise = 0.0 if independent else NEGLIGIBLE * spread
         for k in range(rank + 1):
             rates[k] *= sign * signs[support[k]]
-            if rates[k] > NEGLIGIBLE * spread and alpha[k] < step * rates[k]:
+            if rates[k] > noise and alpha[k] < step * rates[k]:
                 step, leaving = alpha[k] / rates[k], k
         if not step < math.inf or (rank == 0 and leaving == 0):
             return -1
@@ -117,9 +106,11 @@ def _widest(
     n, rank, refined = len(rows), 0, False
     clear(w)
     support[0], small[0, 0] = 0, 0.0
+    while support[0] < n - 1 and signs[support[0]] == 0:
+        support[0] += 1
     for _ in range(100 + 20 * n):
         project(rows, w, scores)
-        bias, rounding = signs[support[0]] - scores[support[0]], _rounding(w, frame[0])
+        bias, rounding = signs[support[0]] - scores[support[0]], 4 * EPSILON * weighted_size(w, frame[0])
         if not rounding < 1e-3:
             return status.INSEPARABLE  # Any margin that is left is lost in the rounding of the rows.
         tolerance, drift = 1e-11 + rounding, 0.0
@@ -137,7 +128,7 @@ def _widest(
         worst, lowest = -1, 1 - 2 * max(tolerance, drift)
         for i in range(n):
             margin = signs[i] * (scores[i] + bias)
-            if margin < lowest:
+            if margin < lowest and signs[i] != 0:
                 worst, lowest = i, margin
         if worst < 0:
             return status.DONE
@@ -160,10 +151,12 @@ def max_margin(
     bias: Floats,
     outcome: Codes,
 ) -> None:
-    """`signs` is -1 or 1 for each row. With m = min(n - 1, p), the rest is room: `shifted` for a set, `scores` for
-    padded n numbers, `support` for m + 1, `frame` [m + 3, padded p] and `small` [m + 3, padded (m + 1)].
+    """`signs` [replicate, n] is y, or zero for a row to ignore.
+
+    With m = min(n - 1, p), there is room in `shifted` for a set, in `scores` for padded n numbers,
+    and in `support` for m + 1, with `frame` [m + 3, padded p] and `small` [m + 3, padded (m + 1)].
     """
     for r in range(len(rows)):
         _shift(rows[r], shifted, frame[0], frame[1])
-        outcome[r] = _widest(shifted, signs, scores, support, frame, small, weights[r])
-        bias[r] = signs[support[0]] - dot(weights[r], rows[r, support[0]])
+        outcome[r] = _widest(shifted, signs[r], scores, support, frame, small, weights[r])
+        bias[r] = signs[r, support[0]] - dot(weights[r], rows[r, support[0]])

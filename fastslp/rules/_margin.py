@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from fastslp._arrays import Floats
 from fastslp._sets import Sets
 from fastslp.rules._planes import Planes
 from fastslp.rules._rule import Rule
@@ -21,15 +22,25 @@ class MaxMargin(Rule):
     name: ClassVar[str] = "max-margin"
 
     def _solve(self, sets: Sets) -> Planes:
-        planes, rank = Planes.blank(sets), min(sets.n - 1, sets.p)
-        room = (
-            layout.empty(sets.n, sets.width),
-            layout.empty(layout.padded(sets.n)),
-            np.empty(rank + 1, np.int64),
-            layout.empty(rank + 3, sets.width),
-            layout.empty(rank + 3, layout.padded(rank + 1)),
-        )
-        signs, weights, bias = 2.0 * sets.labels - 1, planes.weights.reshape(len(sets), -1), planes.bias.reshape(-1)
-        for part in slices(sets, 4 * (rank + 8) * sets.width * (sets.n + 6 * rank)):
-            margin.max_margin(sets.rows[part], signs, *room, weights[part], bias[part], planes.status[part])
-        return planes
+        return widest_margin(sets, signs_of(sets))
+
+
+def signs_of(sets: Sets) -> Floats:
+    """-1 for the first class and 1 for the second, as [replicate, n]."""
+    return np.tile(2.0 * sets.labels - 1, (len(sets), 1))
+
+
+def widest_margin(sets: Sets, signs: Floats) -> Planes:
+    """Rows whose sign is zero are ignored."""
+    planes, rank = Planes.blank(sets), min(sets.n - 1, sets.p)
+    room = (
+        layout.empty(sets.n, sets.width),
+        layout.empty(layout.padded(sets.n)),
+        np.empty(rank + 1, np.int64),
+        layout.empty(rank + 3, sets.width),
+        layout.empty(rank + 3, layout.padded(rank + 1)),
+    )
+    weights, bias = planes.weights.reshape(len(sets), -1), planes.bias.reshape(-1)
+    for part in slices(sets, 4 * (rank + 8) * sets.width * (sets.n + 6 * rank)):
+        margin.max_margin(sets.rows[part], signs[part], *room, weights[part], bias[part], planes.status[part])
+    return planes

@@ -1,9 +1,11 @@
-"""A block's replicates in slices, each short enough for one call of a kernel."""
+"""What a call of a kernel needs: a slice of the replicates that is short enough, and room to work in."""
 
 from collections.abc import Iterator
 
+from fastslp._arrays import Floats
 from fastslp._sets import Sets
 from fastslp._stopping import WORK_PER_CALL, check_stop
+from fastslp_kernels import layout
 
 
 def slices(sets: Sets, work: int) -> Iterator[slice]:
@@ -12,3 +14,9 @@ def slices(sets: Sets, work: int) -> Iterator[slice]:
     for start in range(0, len(sets), length):
         check_stop()
         yield slice(start, start + length)
+
+
+def gram_room(sets: Sets, matrices: int) -> tuple[Floats, Floats]:
+    """Room to turn a set, if p exceeds n, and for square matrices as large as its smaller Gram matrix."""
+    side = layout.padded(min(sets.n, sets.p))
+    return layout.zeros(sets.p if sets.p > sets.n else 0, side), layout.empty(matrices, side, side)
