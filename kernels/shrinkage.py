@@ -2,9 +2,8 @@
 
 from .algebra import cross_products, dot, transpose
 from .compiling import helper
-from .layout import Floats
+from .layout import LANES, Floats
 from .vector import load, splat, total
-from .layout import LANES
 
 
 @helper

@@ -1,14 +1,19 @@
 """Classification rules. Each has a text form too: `RDA(ridge=1)` is "rda:ridge=1"."""
 
 from fastslp.rules._gibbs import Gibbs
+from fastslp.rules._least_squares import LeastSquares, PseudoFisher
 from fastslp.rules._margin import MaxMargin
 from fastslp.rules._plain import Euclidean, Fisher
+from fastslp.rules._rda import RDA
 from fastslp.rules._rule import Rule
 
 __all__ = [
+    "RDA",
     "Euclidean",
     "Fisher",
     "Gibbs",
+    "LeastSquares",
     "MaxMargin",
+    "PseudoFisher",
     "Rule",
 ]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
+from fastslp_kernels import layout, ridge, status
 from pydantic import Field
 
 from fastslp._arrays import Floats, Integers
@@ -14,7 +15,6 @@ from fastslp.rules._plain import Fisher
 from fastslp.rules._planes import Planes, class_means, keep_best, through_midpoint
 from fastslp.rules._rule import Rule
 from fastslp.rules._slices import gram_room, slices
-from fastslp_kernels import layout, ridge, status
 
 # In units of tr(S)/p. The coarse lower end serves features of very unequal scale.
 _ORACLE_GRID = 10.0 ** np.concatenate([np.arange(-30, -9) / 3, np.arange(-24, 17) / 8, [2.25, 2.5, 3, 4, 6]])
@@ -73,7 +73,9 @@ def _factored(sets: Sets) -> _Factors:
         room = gram_room(sets, 2)
         for part in slices(sets, 4 * sets.n * sets.width * order):
             problem = sets.rows[part], sets.counts[0], sets.p, class_means(sets)[0][part]
-            ridge.tridiagonalise(*problem, *room, centred[part] if is_wide else centred, *(a[part] for a in factors[1:]))
+            ridge.tridiagonalise(
+                *problem, *room, centred[part] if is_wide else centred, *(a[part] for a in factors[1:])
+            )
         return factors
 
     return sets.shared("tridiagonal form", compute)
