@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from fastslp.sources._tables import read_table
     from fastslp.studies._curve import learning_curve
     from fastslp.studies._select import select_network
+    from fastslp.studies._study_file import run_study
+    from fastslp.studies._trajectory import trajectory
+    from fastslp.studies._wishart import wishart_moments
 
 __all__ = [
     "Dataset",
@@ -30,9 +33,12 @@ __all__ = [
     "load",
     "read_table",
     "rules",
+    "run_study",
     "sample_hyperplanes",
     "select_network",
     "theory",
+    "trajectory",
+    "wishart_moments",
 ]
 
 # Imported on first use, so that `fastslp --help` does not wait for Numba and pandas.
@@ -45,6 +51,9 @@ _HOMES = {
     "learning_curve": "studies._curve",
     "load": "results._archive",
     "read_table": "sources._tables",
+    "run_study": "studies._study_file",
+    "trajectory": "studies._trajectory",
+    "wishart_moments": "studies._wishart",
     "sample_hyperplanes": "rules._hyperplanes",
     "select_network": "studies._select",
 }

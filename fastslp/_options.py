@@ -70,15 +70,15 @@ def split_text(text: str) -> tuple[str, dict[str, str]]:
 
 
 def join_text(name: str, options: dict[str, Any]) -> str:
-    written = ",".join(f"{key}={_value_text(value)}" for key, value in options.items())
+    written = ",".join(f"{key}={value_text(value)}" for key, value in options.items())
     return f"{name}:{written}" if written else name
 
 
-def _value_text(value: object) -> str:
+def value_text(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, float):
         return repr(value + 0.0).removesuffix(".0")
     if isinstance(value, tuple):
-        return "/".join(map(_value_text, value))
+        return "/".join(map(value_text, value))
     return f"({value})" if ":" in str(value) else str(value)

@@ -3,6 +3,7 @@
 from fastslp.rules._gibbs import Gibbs
 from fastslp.rules._least_squares import LeastSquares, PseudoFisher
 from fastslp.rules._margin import MaxMargin
+from fastslp.rules._perceptron import Perceptron, PerceptronCV
 from fastslp.rules._plain import Euclidean, Fisher
 from fastslp.rules._rda import RDA
 from fastslp.rules._rule import Rule
@@ -14,6 +15,8 @@ __all__ = [
     "Gibbs",
     "LeastSquares",
     "MaxMargin",
+    "Perceptron",
+    "PerceptronCV",
     "PseudoFisher",
     "Rule",
 ]

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from fastslp._arrays import Array, Floats
-from fastslp._errors import InputError, unknown
+from fastslp._errors import InputError
 from fastslp._sets import Sets
 from fastslp._sizes import Size
 from fastslp.results._result import Label, Result
@@ -21,9 +21,9 @@ from fastslp.sources._source import Source
 from fastslp.studies._defaults import default_rules, default_sizes
 from fastslp.studies._foreign import ForeignRule
 from fastslp.studies._grid import Grid
-from fastslp.studies._members import checked_rules
+from fastslp.studies._members import checked_keep, checked_rules, feature_labels, mean_in_order, shortfall_notes
 from fastslp.studies._runner import Running, run
-from fastslp.studies._study import Study, as_list, checked_sizes, checked_source
+from fastslp.studies._study import Study, checked_sizes, checked_source
 from fastslp.theory._expected import NoFormula, predict
 from fastslp_kernels import status
 
@@ -62,9 +62,7 @@ class Curve(Study):
         self.entries = checked_rules("rules", default_rules(source) if rules is None else rules, source)
         self.members = [entry.label for entry in self.entries]
         self.counts, self.groups = checked_sizes(source, default_sizes(source) if sizes is None else sizes)
-        self.keep = sorted(set(as_list("keep", keep))) if keep else []
-        for name in set(self.keep) - {"weights"}:
-            raise unknown("quantity to keep", name, ["weights"])
+        self.keep = checked_keep(keep)
         self.pairs = list(itertools.combinations(source.classes, 2))
         self.theory_notes: dict[tuple[int, int], str] = {}
 
@@ -74,8 +72,7 @@ class Curve(Study):
     def axes(self) -> dict[str, Sequence[Label]]:
         axes: dict[str, Sequence[Label]] = {"class": [_label(name) for name in self.source.classes]}
         if self.keep:
-            names = getattr(self.source, "features", ())
-            axes["feature"] = list(names if len(set(names)) == self.source.p else range(1, self.source.p + 1))
+            axes["feature"] = feature_labels(self.source)
         if self.keep and len(self.pairs) > 1:
             axes["pair"] = [f"{a} | {b}" for a, b in self.pairs]
         return axes
@@ -97,7 +94,7 @@ class Curve(Study):
         sets = self.source._draw(self.counts[group], seed, first, count)
         for member in members:
             values = self._fit_and_score(self.entries[member].rule, sets)
-            yield values | {"error": _mean(values["class_error"].T)}
+            yield values | {"error": mean_in_order(values["class_error"].T)}
 
     def _fit_and_score(self, rule: Rule, sets: Sets) -> dict[str, Array]:
         if isinstance(rule, ForeignRule):
@@ -107,7 +104,7 @@ class Curve(Study):
             errors = sets.judge(planes.weights, planes.bias)
         else:
             planes, errors = self._vote(rule, sets)
-        values = {"status": planes.status, "class_error": _mean(errors.swapaxes(0, 1)), **planes.extras}
+        values = {"status": planes.status, "class_error": mean_in_order(errors.swapaxes(0, 1)), **planes.extras}
         if self.keep:
             values |= {"weights": planes.weights[:, -1, ..., : sets.p], "bias": planes.bias[:, -1]}
         return values
@@ -148,19 +145,13 @@ class Curve(Study):
 
     def cell_notes(self, member: int, group: int, values: Mapping[str, Array]) -> list[str]:
         rule, codes = self.entries[member].rule, values["status"]
-        notes = [self.theory_notes.get((member, group), "")]
-        if (codes == status.TOO_FEW_ROWS).any():
-            notes.append(f"no fit, as {rule._reason(status.TOO_FEW_ROWS, self.counts[group], self.source.p)}.")
+        notes = shortfall_notes(rule, codes, self.counts[group], self.source.p)
+        notes.append(self.theory_notes.get((member, group), ""))
         if rule._is_oracle:
             notes.append("an oracle, which chooses by the true error; no real fit can do so.")
         if rule._extras and (valid := codes == status.DONE).any():
             notes += rule._notes({name: values[name][valid] for name in rule._extras})
         return [note for note in notes if note]
-
-
-def _mean(parts: Floats) -> Floats:
-    """Over the first axis, in order: NumPy's own mean adds in an order that depends on the block's shape."""
-    return np.asarray(sum(parts[1:], parts[0]) / len(parts))
 
 
 def _label(value: object) -> Label:

@@ -1,14 +1,21 @@
-"""The rules of a study, with their labels."""
+"""What the studies of linear rules share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from fastslp._arrays import Array, Floats
+from fastslp._errors import unknown
+from fastslp._sizes import Counts
+from fastslp.results._result import Label
 from fastslp.rules._rule import Rule
 from fastslp.rules._text import as_rule
 from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import Source
 from fastslp.studies._foreign import ForeignRule
 from fastslp.studies._study import as_list, refuse_repeats
+from fastslp_kernels import status
 
 
 class Entry(NamedTuple):
@@ -26,7 +33,7 @@ def checked_rules(name: str, rules: object, source: Source) -> list[Entry]:
         entry.rule._check(source.p, isinstance(source, Gaussian))
     labels = [entry.label for entry in entries]
     refuse_repeats("rule", labels)
-    refuse_repeats("rule", labels, [entry.rule for entry in entries])
+    refuse_repeats("rule", labels, [entry.rule._resolved() for entry in entries])
     return entries
 
 
@@ -38,3 +45,26 @@ def _entry(given: Any) -> Entry:
         return Entry(str(given["label"]), as_rule({key: value for key, value in given.items() if key != "label"}))
     rule = as_rule(given)
     return Entry(given.strip() if isinstance(given, str) else str(rule), rule)
+
+
+def checked_keep(keep: Iterable[str]) -> list[str]:
+    names = as_list("keep", keep) if keep else []
+    for name in names:
+        if name != "weights":
+            raise unknown("quantity to keep", name, ["weights"])
+    return names[:1]
+
+
+def feature_labels(source: Source) -> list[Label]:
+    names = getattr(source, "features", ())
+    return list(names if len(set(names)) == source.p else range(1, source.p + 1))
+
+
+def shortfall_notes(rule: Rule, codes: Array, counts: Counts, p: int) -> list[str]:
+    too_few = (codes == status.TOO_FEW_ROWS).any()
+    return [f"no fit, as {rule._reason(status.TOO_FEW_ROWS, counts, p)}."] if too_few else []
+
+
+def mean_in_order(parts: Floats) -> Floats:
+    """Over the first axis. NumPy's own mean adds in an order that depends on the block's shape."""
+    return np.asarray(sum(parts[1:], parts[0]) / len(parts))

@@ -69,8 +69,9 @@ def run(grid: Grid, **running: Unpack[Running]) -> Result:
 
     with contextlib.nullcontext() if out is None else claim(out) as path:
         stored = stored_part(path, grid, seed) if path and path.exists() and not running.get("overwrite") else None
-        seed = stored.seed if stored else resolve_seed(seed)
-        ledger = Ledger(grid, amount, seed, stored, 1 if executor else workers)
+        ledger = Ledger(grid, amount, stored.seed if stored else resolve_seed(seed), stored, 1 if executor else workers)
+        if seed is None:
+            print(f"The seed is {ledger.whole.seed}.", file=sys.stderr)
         schedule = Schedule(ledger, amount.get("target_se"), workers, 0.3 if executor else 0.1)
         keeper = _Keeper(ledger, schedule, path)
         with _deferred_signals() as received:

@@ -1,0 +1,75 @@
+"""The command line. It parses and prints; each command imports what it needs when it runs."""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from fastslp._errors import FastslpWarning, InputError
+from fastslp._version import VERSION
+from fastslp.cli._curve import curve
+from fastslp.cli._flags import with_flag_groups
+from fastslp.cli._gamma import gamma
+from fastslp.cli._output import say
+from fastslp.cli._plot import plot
+from fastslp.cli._run import run
+from fastslp.cli._show import show
+from fastslp.cli._theory import theory
+from fastslp.cli._trajectory import trajectory
+
+__all__ = ["main"]
+
+_COMMANDS = [
+    curve,
+    trajectory,
+    theory,
+    gamma,
+    run,
+    show,
+    plot,
+]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"fastslp {VERSION}")
+        raise typer.Exit
+
+
+def _start(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """How well does a classifier generalise from this many examples?"""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    app = typer.Typer(
+        callback=_start,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for command in _COMMANDS:
+        app.command()(with_flag_groups(command))
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", FastslpWarning)
+        warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
+        try:
+            app(arguments, prog_name="fastslp")
+        except (InputError, MemoryError) as error:
+            say(f"Error: {error}" if isinstance(error, InputError) else "Error: Out of memory; use smaller sizes.")
+            _exit(2, arguments)
+        except SystemExit as stop:
+            _exit(stop.code, arguments)
+
+
+def _exit(code: object, arguments: list[str] | None) -> None:
+    if arguments is None and code in (130, 143):
+        # Python would wait for threads that are still compiling, or inside a kernel. Everything is saved by now.
+        sys.stderr.flush()
+        os._exit(130 if code == 130 else 143)
+    raise SystemExit(code)

@@ -1,0 +1,17 @@
+from fastslp.cli._flags import Keep, Rules, RunningFlags, Sizes, SourceText, TableFlags, Tolerance, given, listed
+from fastslp.cli._studies import TOLERANCE, conduct
+
+
+def curve(
+    source: SourceText,
+    running: RunningFlags,
+    table: TableFlags,
+    rules: Rules = None,
+    sizes: Sizes = None,
+    keep: Keep = None,
+    tolerance: Tolerance = TOLERANCE,
+) -> None:
+    """Each rule's error at each size, beside the theory."""
+    from fastslp.studies._curve import Curve
+
+    conduct(Curve(table.source(source), **given(rules=rules, sizes=listed(sizes), keep=keep)), running, tolerance)

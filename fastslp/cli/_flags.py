@@ -1,0 +1,138 @@
+"""Flags that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from fastslp._errors import InputError
+from fastslp.cli._output import say
+
+if TYPE_CHECKING:
+    from fastslp.sources._source import Source
+
+
+class TableFormat(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+SourceText = Annotated[
+    str,
+    Argument(
+        metavar="SOURCE",
+        help="A table (CSV, TSV, text or xlsx), or a model: C, D1, D2, three-class, spherical:p=50,delta=3.76, "
+        "intrinsic:..., equicorrelated:..., autoregressive:...",
+    ),
+]
+Rules = Annotated[
+    list[str] | None, Option("--rule", metavar="RULE", help="A rule, as fisher or rda:ridge=1. Repeat for more.")
+]
+Sizes = Annotated[list[str] | None, Option("--sizes", metavar="LIST", help="Rows per class, as 10,20,8+32.")]
+Keep = Annotated[list[str] | None, Option(metavar="weights", help="Also store the fitted weights.")]
+Format = Annotated[TableFormat, Option("--format", help="How to print the table.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that hold something else.")]
+Seed = Annotated[int | None, Option(help="Drawn and printed if absent.")]
+Archive = Annotated[Path, Argument(metavar="ARCHIVE", help="An archive, finished or not.")]
+Tolerance = Annotated[float, Option(help="Errors that differ by less than this tie.")]
+Priors = Annotated[str | None, Option(metavar="LIST", help="Weigh a curve's classes, as 0.9,0.1.")]
+
+
+@dataclass(frozen=True)
+class DialectFlags:
+    """How a table was saved."""
+
+    drop: Annotated[list[str] | None, Option(metavar="COLUMNS", help="Columns to leave out: names, or from 1.")] = None
+    header: Annotated[bool | None, Option("--header/--no-header", help="Whether a row names the columns.")] = None
+    delimiter: Annotated[str | None, Option(help="One character, tab or space.")] = None
+    decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None
+    sheet: Annotated[str | None, Option(help="A workbook's sheet: its name, or from 1.")] = None
+    encoding: Annotated[str | None, Option(help="A text file's encoding, if not UTF-8.")] = None
+    skip: Annotated[int | None, Option(help="Lines to pass over at the top.")] = None
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
+class TableFlags(DialectFlags):
+    """How to read a table with labels."""
+
+    label: Annotated[str | None, Option(metavar="COLUMN", help="The column of classes: its name, or from 1.")] = None
+    classes: Annotated[list[str] | None, Option(metavar="LIST", help="Keep only these classes.")] = None
+    drop_missing: Annotated[bool | None, Option("--drop-missing", help="Leave out rows with missing cells.")] = None
+
+    def source(self, text: str) -> "Source":
+        """The model or table that `text` names. It says what it assumed of a table."""
+        from fastslp.sources._text import make_source, parse_source
+
+        options = parse_source(text)
+        for name in self.given() if "model" in options else ():
+            raise InputError(f"--{name.replace('_', '-')} is for tables, and {text} is a model; leave it out.")
+        source = make_source(options | self.given())
+        say(getattr(source, "_assumed", ""))
+        return source
+
+
+@dataclass(frozen=True)
+class RunningFlags:
+    """How to run a study, and where its result goes."""
+
+    replicates: Annotated[int | None, Option(help="Learning sets of each size; with --target-se, the most.")] = None
+    target_se: Annotated[float | None, Option(help="Stop each cell once its standard error is this small.")] = None
+    seed: Seed = None
+    workers: Annotated[int | None, Option(help="Threads; all cores by default.")] = None
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None
+    out: Annotated[Path | None, Option(metavar="FILE", help="The archive. Run again to continue or extend it.")] = None
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Write a plot: .png, .svg or .pdf.")] = None
+    overwrite: Overwrite = False
+    table_format: Format = TableFormat.table
+
+
+def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Spreads each parameter that is one of the dataclasses above into its flags, which is how Typer wants them."""
+    own = inspect.signature(command).parameters
+    groups = {name: one.annotation for name, one in own.items() if dataclasses.is_dataclass(one.annotation)}
+    flags = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    spread = [one for name, one in own.items() if name not in groups] + [
+        one for each in flags.values() for one in each.values()
+    ]
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        gathered = {name: groups[name](**{flag: values.pop(flag) for flag in flags[name]}) for name in groups}
+        command(**values, **gathered)
+
+    run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in spread])  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in spread}
+    return run
+
+
+def listed(texts: list[str] | str | None) -> list[str] | None:
+    """The entries of a flag that takes a list with commas, and may be repeated."""
+    if texts is None:
+        return None
+    return [
+        entry.strip() for entry in (texts if isinstance(texts, str) else ",".join(texts)).split(",") if entry.strip()
+    ]
+
+
+def numbers(flag: str, texts: list[str] | str | None, kind: type[int] | type[float] = int) -> list[Any] | None:
+    entries = listed(texts)
+    try:
+        return None if entries is None else [kind(entry) for entry in entries]
+    except ValueError:
+        wanted = "whole numbers, as 1,10,100" if kind is int else "numbers, as 0.1,0.9"
+        raise InputError(f"Cannot read {flag} {','.join(entries or [])}; give {wanted}.") from None
+
+
+def given(**options: object) -> dict[str, Any]:
+    """Without the flags that were left out, so that the library's defaults apply."""
+    return {name: value for name, value in options.items() if value is not None}

@@ -1,0 +1,74 @@
+"""Tables go to stdout, and everything else to stderr."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def _visible(text: str) -> str:
+    """A user's text must not steer the terminal."""
+    return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def say(text: str) -> None:
+    if text:
+        print(_visible(text), file=sys.stderr, flush=True)
+
+
+def print_rows(rows: Sequence[Mapping[str, Any]], table_format: str) -> None:
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    cells = [[_defined(row.get(name)) for name in columns] for row in rows]
+    if table_format == "json":
+        # JSON has no infinity, and null would call it undefined.
+        plain = [[str(cell) if cell in (math.inf, -math.inf) else cell for cell in line] for line in cells]
+        print(json.dumps([dict(zip(columns, line, strict=True)) for line in plain], indent=1))
+    elif table_format == "csv":
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerows([as_spreadsheet_text(cell) for cell in line] for line in [columns, *cells])
+    else:
+        _print_aligned(columns, cells)
+    sys.stdout.flush()
+
+
+def _defined(value: Any) -> Any:
+    value = value.item() if hasattr(value, "item") else value
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def as_spreadsheet_text(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    risky = isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if risky and not _PLAIN_NUMBER.fullmatch(str(cell)) else cell
+
+
+def _print_aligned(columns: list[str], cells: list[list[Any]]) -> None:
+    table = []
+    for i, name in enumerate(columns):
+        values = [line[i] for line in cells]
+        texts = [_visible(text).replace("\n", " ") for text in [name, *_texts(values)]]
+        align = str.ljust if all(value is None or isinstance(value, str) for value in values) else str.rjust
+        width = max(map(len, texts))
+        table.append([align(text, width) for text in texts])
+    for line in zip(*table, strict=True):
+        print("  ".join(line).rstrip())
+
+
+def _texts(values: list[Any]) -> list[str]:
+    """One column. Its numbers share their decimals where that shows the smallest well enough."""
+    sizes = [abs(value) for value in values if isinstance(value, float) and 0 < abs(value) < math.inf]
+    if all(float(f"{size:.4g}") == size for size in sizes):
+        form = "g"
+    elif min(sizes) >= 1e-5 and max(sizes) < 1e4 * min(1e3, 100 * min(sizes)):
+        form = f".{max(0, min(max(3 - math.floor(math.log10(min(sizes))), 0), 5 if min(sizes) >= 1e-3 else 6))}f"
+    else:
+        form = ".4g"
+    return [
+        "-" if value is None else format(value, form) if isinstance(value, float) else str(value) for value in values
+    ]

@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fastslp.cli._flags import Archive, Overwrite
+from fastslp.cli._output import say
+from fastslp.cli._studies import figure_of
+
+
+def plot(
+    archive: Archive,
+    out: Annotated[
+        Path | None,
+        Option("--out", "--plot", metavar="FILE", help="A .png, .svg or .pdf; by default a .png beside it."),
+    ] = None,
+    quantity: Annotated[str | None, Option(help="What to draw, such as a trajectory's angle or margin.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Draw an archive."""
+    from fastslp.results._archive import load
+    from fastslp.results._figures import figure_file, subject_of
+    from fastslp.results._notes import progress_note
+
+    result, destination = load(archive), out or archive.with_suffix(".png")
+    with figure_file(destination, subject_of(result.kind, result._sources), overwrite) as write:
+        write(figure_of(result, quantity))
+    say(f"Wrote {destination}. {progress_note(result)}".strip())

@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from fastslp.cli._flags import RunningFlags, Tolerance
+from fastslp.cli._output import say
+from fastslp.cli._studies import TOLERANCE, conduct_grid, running_options
+
+
+def run(
+    study: Annotated[Path, Argument(metavar="STUDY.toml", help="A study file. Flags replace its running options.")],
+    running: RunningFlags,
+    tolerance: Tolerance = TOLERANCE,
+) -> None:
+    """Run a study file, with its sweeps."""
+    from fastslp.studies._study_file import prepare
+
+    grid, options = prepare(study, running_options(running))
+    for assumed in dict.fromkeys(getattr(one.source, "_assumed", "") for one in grid.studies):
+        say(assumed)
+    conduct_grid(grid, options, running, tolerance)

@@ -1,0 +1,98 @@
+"""What the commands that run a study have in common."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, cast
+
+from fastslp._errors import InputError, real_number
+from fastslp.cli._flags import RunningFlags, given
+from fastslp.cli._output import print_rows, say
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from fastslp.results._result import Result
+    from fastslp.studies._grid import Grid
+    from fastslp.studies._runner import Running
+    from fastslp.studies._study import Study
+
+TOLERANCE = 0.005
+
+
+def running_options(flags: RunningFlags) -> "Running":
+    names = ("replicates", "target_se", "seed", "workers", "out", "overwrite")
+    return cast("Running", given(**{name: getattr(flags, name) for name in names}))
+
+
+def conduct(study: "Study", flags: RunningFlags, tolerance: float = TOLERANCE) -> None:
+    """Runs a study, and prints and plots its result."""
+    from fastslp.studies._grid import Grid
+
+    conduct_grid(Grid.single(study), running_options(flags), flags, tolerance)
+
+
+def conduct_grid(grid: "Grid", options: "Running", flags: RunningFlags, tolerance: float) -> None:
+    from fastslp.results._figures import figure_file, subject_of
+    from fastslp.studies._runner import run
+
+    real_number("The tolerance", tolerance, 0, 1)
+    with contextlib.ExitStack() as stack:
+        if flags.plot:
+            subject = subject_of(grid.first.kind, grid.source_records())
+            write_plot = stack.enter_context(figure_file(flags.plot, subject, flags.overwrite))
+        if flags.scheduler:
+            options = cast("Running", stack.enter_context(_cluster(flags.scheduler)) | options)
+        stack.enter_context(announcing_compilation())
+        try:
+            result = run(grid, **options)
+        except (KeyboardInterrupt, SystemExit):
+            say("Stopped. The same command continues from the archive." if options.get("out") else "Stopped.")
+            raise
+        print_rows(result._rows(), flags.table_format)
+        say(result.conclusion(tolerance=tolerance))
+        if flags.plot:
+            write_plot(figure_of(result))
+
+
+def figure_of(result: "Result", quantity: str | None = None) -> "Figure":
+    from fastslp.results._style import new_figure
+
+    figure = new_figure()
+    result.plot(figure.add_subplot(), quantity=quantity)
+    return figure
+
+
+@contextlib.contextmanager
+def _cluster(address: str) -> Iterator[dict[str, Any]]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask; install it with pip install 'fastslp[dask]'.") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address} ({error}); check the address.") from None
+    with client:
+        threads = sum(client.nthreads().values())
+        if not threads:
+            say("The scheduler has no workers yet; waiting for them.")
+        yield {"executor": client.get_executor(pure=False), **given(workers=threads or None)}
+
+
+@contextlib.contextmanager
+def announcing_compilation() -> Iterator[None]:
+    from numba.core import event
+
+    first = threading.Lock()
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            if first.acquire(blocking=False):
+                say("Compiling the kernels that this needs, for this CPU. Later runs start at once.")
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield

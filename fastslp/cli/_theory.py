@@ -1,0 +1,33 @@
+from typing import Annotated
+
+from typer import Option
+
+from fastslp.cli._flags import Format, Rules, Sizes, SourceText, TableFlags, TableFormat, listed, numbers
+from fastslp.cli._output import print_rows, say
+
+
+def theory(
+    source: SourceText,
+    rules: Rules = None,
+    sizes: Sizes = None,
+    method: Annotated[str, Option(help="auto, exact, approximate, annealed, paper or paper-finite.")] = "auto",
+    quantiles: Annotated[
+        str | None, Option(metavar="LIST", help="Of the error over learning sets, as 0.5,0.9.")
+    ] = None,
+    table_format: Format = TableFormat.table,
+) -> None:
+    """Expected errors from formulas alone, with limits, kappa and crossings."""
+    from fastslp.studies._defaults import default_sizes
+    from fastslp.studies._members import checked_rules
+    from fastslp.studies._study import checked_sizes
+    from fastslp.theory._table import crossings, describe_model, tabulate
+
+    model = TableFlags().source(source)
+    described = describe_model(model)
+    labelled = dict(checked_rules("rules", rules or ["euclidean", "fisher"], model))
+    counts, _ = checked_sizes(model, default_sizes(model) if sizes is None else listed(sizes) or [])
+    rows = tabulate(model, labelled, counts, method, numbers("--quantiles", quantiles, float) or [])
+    say(described)
+    print_rows(rows, table_format)
+    for sentence in crossings(model, labelled, method):
+        say(sentence)

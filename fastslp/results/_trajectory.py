@@ -1,0 +1,103 @@
+"""Reading a trajectory."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastslp._arrays import Floats
+from fastslp._errors import unknown
+from fastslp.results._curve import source_title
+from fastslp.results._result import Result, Row
+from fastslp.results._statistics import cells, describe, estimate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TITLES = {
+    "error": "Mean error, with 95% interval",
+    "training_error": "Mean training error",
+    "cost": "Mean cost",
+    "margin": "Mean margin",
+    "norm": "Mean length of the weights",
+    "angle": "Median angle in degrees, with quartiles",
+}
+
+
+def rows(result: Result) -> Iterator[Row]:
+    references = result.axes("angle")["reference"] if "angle" in result else []
+    for place, labels in cells(result):
+        for t, iteration in enumerate(result.axes("error")["iteration"]):
+            error = estimate(result["error"][place][t])
+            if error.valid or t == 0:
+                means = {
+                    name: estimate(result[name][place][t]).mean for name in ("training_error", "cost", "margin", "norm")
+                }
+                means |= {
+                    f"angle:{name}": estimate(result["angle"][place][i, t]).mean for i, name in enumerate(references)
+                }
+                yield labels | {"iteration": iteration, **error._asdict(), **means}
+
+
+def conclusion(result: Result, tolerance: float) -> str:
+    sentences = []
+    for place, labels in cells(result):
+        overtraining = estimate(result["overtraining"][place])
+        if overtraining.valid:
+            valid = ~np.isnan(result["overtraining"][place])
+            best, final = (result[name][place][valid].mean() for name in ("best_error", "final_error"))
+            sentences.append(
+                f"{describe(labels)}: the median best iteration is {np.median(result['best_iteration'][place][valid]):,.0f}. "
+                f"Stopped at each set's best, which only an oracle knows, the error is {best:.4f}; at the end it is "
+                f"{final:.4f}. Overtraining costs {overtraining.mean:.4f} (se {overtraining.se:.4f})."
+            )
+    return "\n".join(sentences)
+
+
+def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
+    from fastslp.results import _style
+
+    quantity = quantity or "error"
+    if quantity not in _TITLES or quantity not in result:
+        raise unknown("quantity to plot", quantity, [name for name in _TITLES if name in result])
+    x, lines = np.array(result.axes("error")["iteration"]), list(cells(result))
+    references = [(entry["label"], entry["name"]) for entry in result.study["references"]]
+    names = ["perceptron"] if len(lines) == 1 else [describe(labels) for _, labels in lines]
+    styles = _style.styles([name for _, name in references] + names)
+    for (place, labels), style in zip(lines, styles[len(references) :], strict=True):
+        varying = describe({axis: label for axis, label in labels.items() if len(result.axes("error")[axis]) > 1})
+        if quantity == "angle":
+            for (label, _), own, angles in zip(references, styles, result["angle"][place], strict=False):
+                own = own | ({"marker": style["marker"]} if varying else {"marker": ""})
+                _band(ax, x, *_quartiles(angles), own, _style.plain(f"to {label}" + f", {varying}" * bool(varying)))
+            continue
+        mean, se = np.array([estimate(values)[:2] for values in result[quantity][place]]).T
+        _band(
+            ax,
+            x,
+            mean - 1.96 * se,
+            mean,
+            mean + 1.96 * se,
+            style | {"markersize": 3},
+            _style.plain(varying or labels["rule"]),
+        )
+    if quantity == "error" and references and len({place[:-2] + place[-1:] for place, _ in lines}) == 1:
+        for (label, _), style, errors in zip(references, styles, result["reference_error"][lines[0][0]], strict=False):
+            if (level := estimate(errors)).valid:
+                ax.axhline(level.mean, color=style["color"], linestyle="--", linewidth=1.1, label=_style.plain(label))
+    _style.log_axis(ax, "x")
+    ax.set(xlabel="Iteration", ylabel=_TITLES[quantity])
+    sizes = result.axes("error")["size"]
+    _style.set_title(ax, source_title(result) + (f", {sizes[0]} rows per class" if len(sizes) == 1 else ""))
+
+
+def _quartiles(values: Floats) -> Floats:
+    valid = [row[~np.isnan(row)] for row in values]
+    return np.array([np.percentile(row, [25, 50, 75]) if row.size else [np.nan] * 3 for row in valid]).T
+
+
+def _band(ax: "Axes", x: Floats, low: Floats, middle: Floats, high: Floats, style: dict[str, Any], label: str) -> None:
+    known = np.isfinite(middle)
+    if known.any():
+        ax.plot(x[known], middle[known], **style, label=label)
+        ax.fill_between(x[known], low[known], high[known], color=style["color"], alpha=0.15, linewidth=0)

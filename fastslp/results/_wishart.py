@@ -1,0 +1,67 @@
+"""Reading a study of Wishart moments."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastslp._arrays import Floats
+from fastslp._errors import unknown
+from fastslp.results._result import Result, Row
+from fastslp.results._statistics import Estimate, cells, estimate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ORDERS = {"eigenvalue": 1, "square": 2, "inverse": -1, "inverse_square": -2}
+# A standard error needs the moment of twice the order to be finite, and so p and dof to differ by more than this.
+_LEAST_GAPS = {"gamma": 7, "inverse": 3, "inverse_square": 7}
+
+
+def _gamma(inverse: Floats, inverse_square: Floats) -> Estimate:
+    """A function of the pooled moments, with its standard error by the delta method."""
+    first, second = estimate(inverse), estimate(inverse_square)
+    gamma = math.sqrt(max(second.mean / first.mean**2 - 1, 0)) if first.valid else math.nan
+    if not gamma > 0:
+        return Estimate(gamma, math.nan, math.nan, first.valid)
+    influence = (inverse_square / first.mean**2 - 2 * second.mean * inverse / first.mean**3) / (2 * gamma)
+    return estimate(influence)._replace(mean=gamma)
+
+
+def rows(result: Result) -> Iterator[Row]:
+    for place, labels in cells(result):
+        found = {"gamma": _gamma(result["inverse"][place], result["inverse_square"][place])}
+        found |= {name: estimate(result[name][place]) for name in ORDERS}
+        for (name, value), theory in zip(found.items(), result["theory"][place].tolist(), strict=True):
+            has_se = abs(labels["p"] - labels["dof"]) > _LEAST_GAPS.get(name, -1)
+            simulated = {"mean": value.mean, "se": value.se if has_se else math.nan, "valid": value.valid}
+            yield labels | {"statistic": name, **simulated, "theory": theory, "converges": math.isfinite(theory)}
+
+
+def conclusion(result: Result, tolerance: float) -> str:
+    return ""
+
+
+def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
+    from fastslp.results import _style
+
+    statistic = quantity or "gamma"
+    if statistic not in ("gamma", *ORDERS):
+        raise unknown("quantity", statistic, ["gamma", *ORDERS])
+    table = sorted((row for row in rows(result) if row["statistic"] == statistic), key=lambda row: row["dof"])
+    dimensions = result.axes("status")["p"]
+    for p, style in zip(dimensions, _style.styles([str(p) for p in dimensions]), strict=True):
+        dof, mean, se, theory = (
+            np.array([row[name] for row in table if row["p"] == p]) for name in ("dof", "mean", "se", "theory")
+        )
+        finite = np.isfinite(theory)
+        ax.plot(dof, np.where(finite, theory, np.nan), **style | {"marker": ""}, label=f"p = {p}, exact")
+        points = style | {"linestyle": "none"}
+        ax.errorbar(dof[finite], mean[finite], 1.96 * np.nan_to_num(se[finite]), **points, label=f"p = {p}, simulated")
+        if not finite.all():
+            ax.plot(dof[~finite], mean[~finite], **points | {"marker": "x"}, label="infinite: not converging")
+    _style.log_axis(ax, "y")
+    ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    ax.set(xlabel="Degrees of freedom", ylabel=statistic.replace("_", " ").capitalize())
+    _style.set_title(ax, "Non-zero eigenvalues of a Wishart matrix")

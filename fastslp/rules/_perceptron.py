@@ -1,0 +1,167 @@
+"""The single-layer perceptron."""
+
+import math
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from fastslp._arrays import Floats, finite_array
+from fastslp._errors import InputError
+from fastslp._options import Count, NotNegative, Number, Positive, value_text
+from fastslp._sets import Sets
+from fastslp._sizes import Counts
+from fastslp.rules import _stops
+from fastslp.rules._planes import Planes
+from fastslp.rules._rule import Rule
+from fastslp.rules._text import as_rule
+from fastslp.rules._training import PATH_CHUNK, Training
+from fastslp.rules._transforms import Transform
+from fastslp_kernels import layout, philox
+
+Stop = Literal["last", "cv", "margin", "oracle"]
+
+
+class Perceptron(Rule):
+    """One unit o(w'x + w0), trained by batch gradient descent on Raudys' Eq 1:
+
+        cost = sum (t - o)^2 / (2n) + decay |w|^2 / 2,    (w, w0) -= step * growth^k * gradient,    k = 0, 1, ...
+
+    targets: of the first and second class; "limiting" is 0/1 for the sigmoid, and otherwise -1/1.
+    step: "auto" is 0.5 / o'(0)^2 for w0, and that over the largest eigenvalue of X'X/n for w.
+    init: each weight starts from N(0, init^2 / (p + 1 + delta^2)); on a data set, delta counts as 0.
+    start: another rule, or weights in the original units with the bias last. `init` adds its noise to them.
+    guard: a step that raises the cost is undone, and the step size halved.
+    balance: each class weighs half of the cost, however many rows it has.
+    stop: keep the last iteration, the best in 5-fold cross-validation, the first whose margin exceeds `margin`, or the
+        best by the true error.
+    """
+
+    name: ClassVar[str] = "perceptron"
+    transform: Transform = "centre"
+    activation: Literal["tanh", "sigmoid", "linear"] = "tanh"
+    targets: Literal["limiting"] | tuple[Number, Number] = Field("limiting", description="limiting, or two as 0.1/0.9")
+    step: Literal["auto"] | Positive = Field("auto", description="auto or a positive number")
+    growth: Positive = 1.0
+    iterations: Count = 100
+    init: NotNegative = 0.0
+    start: str | None = None
+    decay: Number = 0.0
+    guard: bool = False
+    balance: bool = False
+    stop: Stop = "last"
+    margin: NotNegative = 0.0
+
+    @field_validator("targets", mode="before")
+    @classmethod
+    def _split_targets(cls, given: object) -> object:
+        return given.split("/") if isinstance(given, str) and "/" in given else given
+
+    @field_validator("start", mode="before")
+    @classmethod
+    def _start_as_text(cls, given: Any) -> str | None:
+        if given is None:
+            return None
+        if isinstance(given, Rule) or (isinstance(given, str) and given.strip()[:1].isalpha()):
+            return str(as_rule(given))
+        if hasattr(given, "weights") and hasattr(given, "bias"):
+            given = np.append(given.weights, given.bias)
+        weights = finite_array("start", given.split("/") if isinstance(given, str) else given)
+        return value_text(tuple(weights.ravel().tolist()))
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        low, high = self._target_values
+        least, middle, most = {"tanh": (-1, 0, 1), "sigmoid": (0, 0.5, 1), "linear": (-math.inf, 0, math.inf)}[
+            self.activation
+        ]
+        if not least <= low < middle < high <= most:
+            raise InputError(
+                f"The targets {low:g}/{high:g} do not suit the {self.activation} activation; give the lower first, one "
+                f"on each side of {middle}, within {least} and {most}."
+            )
+        if self.margin and self.stop != "margin":
+            raise InputError("A perceptron's margin has no effect without stop=margin; add that, or remove it.")
+        if self.stop == "cv" and self._is_oracle:
+            raise InputError("stop=cv cannot start from an oracle, as a fold has no true error; use another start.")
+        return self
+
+    @property
+    def _target_values(self) -> tuple[float, float]:
+        limits = (0.0, 1.0) if self.activation == "sigmoid" else (-1.0, 1.0)
+        return limits if self.targets == "limiting" else self.targets
+
+    @property
+    def _start_rule(self) -> Rule | None:
+        return as_rule(self.start) if self.start and self.start[0].isalpha() else None
+
+    @property
+    def _is_oracle(self) -> bool:
+        return self.stop == "oracle" or (self._start_rule is not None and self._start_rule._is_oracle)
+
+    @property
+    def _extras(self) -> tuple[str, ...]:
+        return () if self.stop == "last" else ("stopped_at",)
+
+    def _resolved(self) -> dict[str, Any]:
+        return super()._resolved() | {"targets": value_text(self._target_values)}
+
+    def _check(self, p: int, gaussian: bool) -> None:
+        if self._start_rule:
+            self._start_rule._check(p, gaussian)
+        elif self.start and (given := self.start.count("/") + 1) not in (p, p + 1):
+            raise InputError(f"start has {given} numbers for {p} features; give {p} weights, and then a bias if any.")
+
+    def _shortfall(self, counts: Counts, p: int) -> str | None:
+        if self.stop == "cv":
+            if min(counts) < 2:
+                return "cross-validation needs at least 2 rows of each class"
+            counts = tuple(count - math.ceil(count / min(_stops.FOLDS, *counts)) for count in counts)
+        cause = super()._shortfall(counts, p)
+        if not cause and self._start_rule and (cause := self._start_rule._shortfall(counts, p)):
+            cause = cause.replace("it needs", "its start needs")
+        return f"in each fold's training part {cause}" if cause and self.stop == "cv" else cause
+
+    def _working_floats(self, n: int, p: int) -> int:
+        path = 0 if self.stop == "last" else 3 * PATH_CHUNK * (p + 8)
+        return (
+            max(super()._working_floats(n, p), self._start_rule._working_floats(n, p) if self._start_rule else 0) + path
+        )
+
+    def _starting_planes(self, sets: Sets) -> Planes | None:
+        if self._start_rule:
+            return self._start_rule._fit(sets)
+        if self.start is None:
+            return None
+        planes, numbers = Planes.blank(sets), [*map(float, self.start.split("/")), 0.0]
+        planes.weights[..., : sets.p], planes.bias[:] = numbers[: sets.p], numbers[sets.p]
+        return planes
+
+    def _noise(self, sets: Sets) -> Floats | None:
+        if not self.init:
+            return None
+        normals = layout.empty(len(sets), layout.padded(sets.p + 1, philox.BATCH))
+        philox.normals(sets.key("start"), sets.first, sets.substream, normals)
+        return normals[:, : sets.p + 1] * (self.init / math.sqrt(sets.p + 1 + (sets.delta or 0) ** 2))
+
+    def _fit_transformed(self, sets: Sets) -> Planes:
+        noise = self._noise(sets)
+        training = Training(self, sets, noise)
+        if self.stop == "cv":
+            planes = _stops.by_validation(training, sets, noise)
+        elif self.stop == "last":
+            planes = training.advance([self.iterations])
+        else:
+            planes = _stops.at_margin(training) if self.stop == "margin" else _stops.by_oracle(training)
+        return training.to_original(planes)
+
+
+class PerceptronCV(Perceptron):
+    """The perceptron with defaults for real data: z-scored, balanced, and stopped by cross-validation."""
+
+    name: ClassVar[str] = "perceptron-cv"
+    transform: Transform = "zscore"
+    growth: Positive = 1.03
+    iterations: Count = 300
+    balance: bool = True
+    stop: Stop = "cv"

@@ -1,0 +1,136 @@
+"""A block of perceptrons in training, which can be read at any iteration."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from fastslp._arrays import Floats, Integers
+from fastslp._sets import Sets
+from fastslp._stopping import WORK_PER_CALL, check_stop
+from fastslp.rules._planes import Planes, scores_at
+from fastslp.rules._transforms import frame_of
+from fastslp_kernels import layout, perceptron, perceptron_setup, status, unit
+
+if TYPE_CHECKING:
+    from fastslp.rules._perceptron import Perceptron
+
+PATH_CHUNK = 50  # Iterations whose weights are held at once.
+LARGEST_FULL_GRAM = 64  # Up to this order, XX' fits the first-level cache.
+_GAINS = {"linear": 0.0, "sigmoid": 1.0, "tanh": 2.0}
+
+
+class Measures(NamedTuple):
+    """Of hyperplanes on given rows, each [replicate, hyperplane]."""
+
+    error: Floats
+    cost: Floats  # Without the decay.
+    margin: Floats
+    norm: Floats
+
+
+def goals_of(rule: "Perceptron", counts: tuple[int, ...]) -> Floats:
+    """Each row's target on the kernel's scale, and its share of the cost."""
+    targets = np.array(rule._target_values)
+    shares = 0.5 / np.array(counts) if rule.balance else np.full(2, 1 / sum(counts))
+    return np.repeat([(targets + 1) / 2 if rule.activation == "tanh" else targets, shares], counts, axis=1)
+
+
+def measure(rule: "Perceptron", rows: Floats, counts: tuple[int, ...], goals: Floats, planes: Planes) -> Measures:
+    sides = layout.pad(np.repeat([-1 / max(counts[0], 1), 1 / max(counts[1], 1)], counts))
+    out, gain = np.empty((4, *planes.bias.shape)), _GAINS[rule.activation]
+    unit.measure(rows, sides, layout.pad(goals), gain, planes.weights, planes.bias, layout.empty(sides.size), out)
+    return Measures(*out)
+
+
+def choose_form(n: int, p: int, decay: float) -> int:
+    """Whichever reads fewer numbers in a step."""
+    if decay == 0 and n <= LARGEST_FULL_GRAM and n <= 2 * p + 8:
+        return perceptron.GRAM
+    return perceptron.TRIANGLE if decay == 0 and LARGEST_FULL_GRAM < n <= 3 * p else perceptron.COLUMNS
+
+
+class Training:
+    """Works in the coordinates of the rule's transform: `sets` and every path are in those, and `frame` leads back.
+
+    `noise` [replicate, p + 1] is added to the starting weights and bias.
+    """
+
+    def __init__(self, rule: "Perceptron", original: Sets, noise: Floats | None):
+        self.rule, self.frame = rule, frame_of(original, rule.transform)
+        self.sets = sets = self.frame.sets
+        self.goals, self.iteration = goals_of(rule, sets.counts), 0
+        self._start, self.status = self._starting_point(original, noise)
+        form = choose_form(sets.n, sets.p, rule.decay)
+        gain = _GAINS[rule.activation]
+        self._settings = perceptron.Settings(form, gain, math.log(rule.growth) / 2, rule.decay, rule.guard)
+        self._state = self._first_state(form, started=noise is not None or rule.start is not None)
+
+    def _starting_point(self, original: Sets, noise: Floats | None) -> tuple[Floats, layout.Codes]:
+        start, p = layout.zeros(len(original), layout.padded(original.p + 1)), original.p
+        given = self.rule._starting_planes(original)
+        if given is not None:
+            weights, bias = self.frame.from_original(given.weights, given.bias)
+            start[:, :p], start[:, p] = weights[:, -1, :p], bias[:, -1]
+        if noise is not None:
+            start[:, : p + 1] += noise
+        return start, np.full(len(original), status.DONE, np.int8) if given is None else given.status
+
+    def _first_state(self, form: int, started: bool) -> perceptron.State:
+        sets, gram = self.sets, form != perceptron.COLUMNS
+        count, p, width = len(sets), sets.p, layout.padded(sets.n)
+        height = {perceptron.COLUMNS: p + 1, perceptron.GRAM: sets.n, perceptron.TRIANGLE: width}[form]
+        matrix, rate = layout.empty(count, height, width), np.ones(count)
+        perceptron_setup.fill_matrices(sets.rows, p, gram, layout.zeros(p if gram else 0, width), matrix)
+
+        step = self.rule.step
+        if step == "auto":
+            step = 8.0 if self.rule.activation == "sigmoid" else 0.5  # 0.5 over the squared slope at zero.
+            work = layout.empty(7, layout.padded(max(height, width, perceptron_setup.LANCZOS_STEPS + 1)))
+            perceptron_setup.curvatures(matrix, gram, layout.pad(np.sqrt(self.goals[1])), work, rate)
+            rate = 1 / np.where(rate > 1e-300, rate, 1)
+            if gram:
+                matrix *= rate[:, None, None]
+        if gram:
+            matrix += 1
+        else:
+            matrix[:, p, : sets.n] = 1
+
+        scores = layout.zeros(count, width)
+        if started:
+            weights = layout.pad(self._start[:, :p])
+            scores[:, : sets.n] = scores_at(sets.rows, weights) + self._start[:, p, None]
+        progress = np.tile([math.log(step) / 2, math.nan, math.nan], (count, 1))
+        return perceptron.State(
+            matrix, rate, layout.zeros(count, width) if gram else layout.pad(self._start), scores, progress
+        )
+
+    def advance(self, checkpoints: Sequence[int] | Integers) -> Planes:
+        """The hyperplanes at these later iterations, in rising order."""
+        sets, state, marks = self.sets, self._state, np.asarray(checkpoints, np.int64)
+        path = Planes.blank(sets, planes=marks.size)
+        path.status = self.status.copy()
+        work = layout.zeros(4, max(state.scores.shape[1], state.unknowns.shape[1]))
+        fixed = self._settings, layout.pad(self.goals), sets.rows, self._start, sets.p, state
+        budget = max(1, WORK_PER_CALL // (2 * state.matrix.size + 100 * state.scores.size))
+        column = 0
+        while column < marks.size:
+            check_stop()
+            # Short of the next checkpoint, a call writes its column all the same, and the next call writes it again.
+            reached = int(np.searchsorted(marks, self.iteration + budget, side="right"))
+            stops = marks[column:reached] if reached > column else np.array([self.iteration + budget])
+            perceptron.train(*fixed, np.diff(stops, prepend=self.iteration), column, work, path.weights, path.bias)
+            column, self.iteration = reached, int(stops[-1])
+        return path
+
+    def every_iteration(self) -> Iterator[tuple[Integers, Planes]]:
+        while self.iteration < self.rule.iterations:
+            marks = np.arange(self.iteration, min(self.iteration + PATH_CHUNK, self.rule.iterations)) + 1
+            yield marks, self.advance(marks)
+
+    def measure(self, path: Planes) -> Measures:
+        return measure(self.rule, self.sets.rows, self.sets.counts, self.goals, path)
+
+    def to_original(self, path: Planes) -> Planes:
+        return Planes(*self.frame.to_original(path.weights, path.bias), path.status, path.extras)

@@ -1,0 +1,149 @@
+"""From a study's options, with lists where they are swept, to a grid of studies."""
+
+import contextlib
+import copy
+import functools
+import importlib
+import inspect
+import itertools
+import json
+import math
+import operator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from fastslp._errors import InputError, unknown
+from fastslp._options import join_text, value_text
+from fastslp.results._result import KINDS, Label
+from fastslp.rules._text import as_rule
+from fastslp.sources._source import Source
+from fastslp.sources._text import LIST_OPTIONS, call_with, make_source, parse_source
+from fastslp.studies._grid import Grid, resolved_options
+from fastslp.studies._study import Study, as_list, refuse_repeats
+
+RUNNING_KEYS = ("replicates", "target_se", "seed", "workers", "out")
+MOST_POINTS = 10_000
+
+Place = tuple[str | int, ...]  # The keys that lead to an option.
+
+
+def make_grid(given: Mapping[str, Any], folder: Path) -> Grid:
+    options = copy.deepcopy({name: value for name, value in given.items() if name not in RUNNING_KEYS})
+    kind = _study_type(options.pop("kind", "curve"), options)
+    if isinstance(options.get("source"), str):
+        with _at("source"):
+            options["source"] = parse_source(options["source"])
+    if "rules" in options:
+        options["rules"] = as_list("rules", options["rules"])
+    sweeps = _find_sweeps(kind, options)
+    labels = {axis: [_label(value) for value in _get(options, places[0])] for axis, places in sweeps.items()}
+    for axis, own in labels.items():
+        refuse_repeats(f"swept {axis}", own)
+    if (points := math.prod(map(len, labels.values()))) > MOST_POINTS:
+        raise InputError(f"The sweeps have {points:,} points, past the limit of {MOST_POINTS:,}; split the study.")
+
+    sources: dict[str, Source] = {}
+    indices = list(itertools.product(*(range(len(own)) for own in labels.values())))
+    studies = [_make_study(kind, _at_point(options, sweeps, index), folder, sources) for index in indices]
+    resolved = resolved_options(studies[0])
+    for position, places in enumerate(sweeps.values()):
+        line = [study for study, index in zip(studies, indices, strict=True) if sum(index) == index[position]]
+        for place in places:
+            _get(resolved, place[:-1])[place[-1]] = [
+                _get(resolved_options(study), place[:-1]).get(place[-1], value)
+                for study, value in zip(line, _get(options, place), strict=True)
+            ]
+    _check_alike(studies, labels)
+    return Grid(studies, resolved, studies[0].members, labels)
+
+
+def _study_type(kind: object, options: Mapping[str, Any]) -> type[Study]:
+    name = "wishart" if kind == "gamma" else kind  # The name of its command.
+    if not isinstance(name, str) or name not in KINDS:
+        raise unknown("kind", kind, KINDS)
+    study: type[Study] = getattr(importlib.import_module(f"fastslp.studies._{name}"), name.capitalize())
+    known = inspect.signature(study).parameters
+    for key in options:
+        if key not in known:
+            raise unknown("key at the top of the study:", key, ["kind", *known, *RUNNING_KEYS])
+    return study
+
+
+def _find_sweeps(kind: type[Study], options: dict[str, Any]) -> dict[str, list[Place]]:
+    """Each swept option's places. Rules that sweep the same option share its axis."""
+    rules = enumerate(options.get("rules", []))
+    tables: list[tuple[Place, object, tuple[str, ...]]] = [
+        (("source",), options.get("source"), LIST_OPTIONS),
+        ((), options, (kind.member_option, kind.group_option, "source", *kind.list_options)),
+        *((("rules", i), rule, ("name", "label")) for i, rule in rules),
+    ]
+    sweeps: dict[str, list[Place]] = {}
+    for start, table, lists in tables:
+        for key, values in table.items() if isinstance(table, dict) else ():
+            if isinstance(values, list) and key not in lists:
+                places = sweeps.setdefault(key, [])
+                if as_list(key, values) != (_get(options, places[0]) if places else values):
+                    raise InputError(f"{key} is swept over two different lists; give the same list in both places.")
+                places.append((*start, key))
+    return sweeps
+
+
+def _at_point(options: dict[str, Any], sweeps: dict[str, list[Place]], index: tuple[int, ...]) -> dict[str, Any]:
+    point = copy.deepcopy(options)
+    for places, i in zip(sweeps.values(), index, strict=True):
+        for place in places:
+            table = _get(point, place[:-1])
+            if place[0] == "rules":  # Its label leaves out what is swept.
+                fixed = {key: value for key, value in table.items() if key != "name" and not isinstance(value, list)}
+                table.setdefault("label", join_text(str(table.get("name")), fixed))
+            table[place[-1]] = table[place[-1]][i]
+    return point
+
+
+def _make_study(kind: type[Study], options: dict[str, Any], folder: Path, sources: dict[str, Source]) -> Study:
+    if "source" in options:
+        if not isinstance(options["source"], dict):
+            raise InputError('The source must be text such as "C", or a table of options; to sweep, list its model.')
+        key = json.dumps(options["source"], default=str)
+        with _at("source"):
+            options["source"] = sources[key] = sources.get(key) or make_source(options["source"], folder)
+    for name in ("rules", "references"):
+        for number, rule in enumerate(as_list(name, options[name]) if options.get(name) else [], 1):
+            with _at(f"entry {number} of {name}"):
+                as_rule(
+                    {key: value for key, value in rule.items() if key != "label"} if isinstance(rule, dict) else rule
+                )
+    return call_with(kind, options, f"a {kind.kind} study")
+
+
+def _check_alike(studies: list[Study], labels: dict[str, list[Label]]) -> None:
+    first = studies[0]
+    for study in studies:
+        if (study.members, study.groups) != (first.members, first.groups):
+            lists = f"{first.member_option} and {first.group_option}"
+            raise InputError(f"The default {lists} differ along the sweep; list them in the study.")
+        for axis in labels.keys() & {*study.axes(), *study.quantities(), first.member_axis, first.group_axis}:
+            raise InputError(
+                f"{axis} cannot be swept, as the result already has that name; run a study for each value."
+            )
+        if any(
+            study.quantities()[name] != axes for name, axes in first.quantities().items() if name in study.quantities()
+        ):
+            raise InputError("The results have other axes along the sweep; run a study for each value.")
+
+
+def _get(options: Any, place: Place) -> Any:
+    return functools.reduce(operator.getitem, place, options)
+
+
+def _label(value: object) -> Label:
+    return value if isinstance(value, int | float | str) and not isinstance(value, bool) else value_text(value)
+
+
+@contextlib.contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In {place}: {error}") from None

@@ -1,0 +1,189 @@
+"""The perceptron along its iterations."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from fastslp._arrays import Array, Floats
+from fastslp._errors import InputError, whole_number
+from fastslp._sets import Sets
+from fastslp._sizes import Size
+from fastslp.results._result import Label, Result
+from fastslp.rules._perceptron import Perceptron
+from fastslp.rules._planes import Planes
+from fastslp.rules._training import PATH_CHUNK, Training
+from fastslp.sources._source import Source
+from fastslp.studies._foreign import ForeignRule
+from fastslp.studies._grid import Grid
+from fastslp.studies._members import checked_keep, checked_rules, feature_labels, mean_in_order, shortfall_notes
+from fastslp.studies._runner import Running, run
+from fastslp.studies._study import Study, as_list, checked_sizes, checked_source
+from fastslp_kernels import status
+
+# Fixed rungs, so that a rule's checkpoints do not depend on the other rules.
+_LADDER = sorted({int(rung * 10**power) for power in range(13) for rung in (1, 1.5, 2, 3, 4, 5, 7)})
+_ALONG = ("error", "training_error", "cost", "margin", "norm")
+_OVERALL = ("best_iteration", "best_error", "final_error", "overtraining")
+
+
+def trajectory(
+    source: Source,
+    rules: Iterable[Any] = ("perceptron",),
+    sizes: Iterable[Size] = (10,),
+    *,
+    references: Iterable[Any] = (),
+    checkpoints: Iterable[int] | None = None,
+    keep: Iterable[str] = (),
+    **running: Unpack[Running],
+) -> Result:
+    """Follows perceptrons as they train on two classes, at log-spaced or chosen iterations.
+
+    `error`, `training_error`, `cost`, `margin` and `norm` are [rule, size, iteration, replicate]; the last three are in
+    the coordinates of the rule's transform. `angle` [rule, size, reference, iteration, replicate] is in degrees, in the
+    original units, to each rule of `references` fitted to the same set. `best_iteration` and `best_error` are over
+    every iteration, and `overtraining` is `final_error` less `best_error`.
+    """
+    study = Trajectory(source, rules=rules, sizes=sizes, references=references, checkpoints=checkpoints, keep=keep)
+    return run(Grid.single(study), **running)
+
+
+class Trajectory(Study):
+    kind = "trajectory"
+    list_options = ("references", "checkpoints", "keep")
+    default_replicates = 200
+    precise_quantity = "final_error"
+    source: Source
+
+    def __init__(
+        self,
+        source: Source,
+        *,
+        rules: object = ("perceptron",),
+        sizes: Iterable[Size] = (10,),
+        references: object = (),
+        checkpoints: Iterable[int] | None = None,
+        keep: Iterable[str] = (),
+    ):
+        self.source = checked_source(source)
+        if len(source.classes) != 2:
+            raise InputError(
+                f"A trajectory needs two classes, and there are {len(source.classes)}; pick two with --classes."
+            )
+        self.entries = checked_rules("rules", rules, source)
+        self.members = [entry.label for entry in self.entries]
+        self.rules = [
+            entry.rule for entry in self.entries if isinstance(entry.rule, Perceptron) and entry.rule.stop == "last"
+        ]
+        for label in (entry.label for entry in self.entries if entry.rule not in self.rules):
+            raise InputError(
+                f"A trajectory follows a perceptron with stop=last, and {label} is not one; make it a reference."
+            )
+        self.references = checked_rules("references", references, source) if references else []
+        for label in (entry.label for entry in self.references if isinstance(entry.rule, ForeignRule)):
+            raise InputError(f"{label} has no weights to compare with; use one of fastslp's rules as the reference.")
+        self.counts, self.groups = checked_sizes(source, sizes)
+        self.keep, self.chosen = checked_keep(keep), None
+        if checkpoints is not None:
+            longest = max(rule.iterations for rule in self.rules)
+            self.chosen = sorted(
+                {whole_number("A checkpoint", t, most=longest) for t in as_list("checkpoints", checkpoints)}
+            )
+        self.iterations = sorted({t for rule in self.rules for t in self._checkpoints(rule)})
+
+    def _checkpoints(self, rule: Perceptron) -> list[int]:
+        return [t for t in self.chosen or sorted({*_LADDER, rule.iterations}) if t <= rule.iterations]
+
+    def options(self) -> dict[str, Any]:
+        rules, references = ([entry.resolved() for entry in entries] for entries in (self.entries, self.references))
+        chosen = {"checkpoints": self.chosen} if self.chosen else {}
+        return {"rules": rules, "sizes": self.groups, "references": references, **chosen, "keep": self.keep}
+
+    def axes(self) -> dict[str, Sequence[Label]]:
+        references = {"reference": [entry.label for entry in self.references]} if self.references else {}
+        features = {"feature": feature_labels(self.source)} if self.keep else {}
+        return {"iteration": self.iterations, **references, **features}
+
+    def quantities(self) -> dict[str, tuple[str, ...]]:
+        quantities: dict[str, tuple[str, ...]] = {
+            **dict.fromkeys(_ALONG, ("iteration",)),
+            **dict.fromkeys(_OVERALL, ()),
+        }
+        if self.references:
+            quantities |= {"angle": ("reference", "iteration"), "reference_error": ("reference",)}
+        if self.keep:
+            quantities |= {"weights": ("iteration", "feature"), "bias": ("iteration",)}
+        return quantities
+
+    def working_floats(self, group: int) -> int:
+        n, p = sum(self.counts[group]), self.source.p
+        fitting = max(entry.rule._working_floats(n, p) for entry in self.entries + self.references)
+        return fitting + 3 * (PATH_CHUNK + len(self.iterations)) * (p + 8)
+
+    def compute(
+        self, group: int, members: Sequence[int], seed: int, first: int, count: int
+    ) -> Iterator[dict[str, Array]]:
+        sets = self.source._draw(self.counts[group], seed, first, count)
+        fits = [entry.rule._fit(sets) for entry in self.references]
+        for member in members:
+            rule = self.rules[member]
+            if rule._shortfall(sets.counts, sets.p):
+                yield {"status": np.full(count, status.TOO_FEW_ROWS, np.int8)}
+                continue
+            values, path = self._follow(rule, sets)
+            if fits:
+                values["angle"] = np.stack([angles(path.weights, fit.weights[:, -1:]) for fit in fits], axis=1)
+                values["reference_error"] = np.stack([mean_in_order(_errors(sets, fit).T) for fit in fits], axis=1)
+            if self.keep:
+                values |= {"weights": path.weights[..., : sets.p], "bias": path.bias}
+            yield values
+
+    def _follow(self, rule: Perceptron, sets: Sets) -> tuple[dict[str, Array], Planes]:
+        """The quantities, and the hyperplanes at the study's iterations in the original units."""
+        training, wanted = Training(rule, sets, rule._noise(sets)), self._checkpoints(rule)
+        kept = Planes.blank(sets, planes=len(self.iterations))
+        kept.weights[:] = kept.bias[:] = np.nan
+        values: dict[str, Array] = defaultdict(lambda: np.full(len(sets), np.nan), error=kept.bias.copy())
+        for iterations, path in training.every_iteration():
+            errors = np.where(path.weights.any(axis=2), _errors(training.sets, path), np.nan)
+            ranked = np.nan_to_num(errors, nan=np.inf)
+            better = ranked.min(axis=1) < np.nan_to_num(values["best_error"], nan=np.inf)
+            values["best_error"][better] = ranked.min(axis=1)[better]
+            values["best_iteration"][better] = iterations[ranked.argmin(axis=1)][better]
+            here = np.flatnonzero(np.isin(iterations, wanted))
+            there = np.searchsorted(self.iterations, iterations[here])
+            kept.weights[:, there], kept.bias[:, there] = path.weights[:, here], path.bias[:, here]
+            values["error"][:, there] = errors[:, here]
+
+        measures, final = training.measure(kept), errors[:, -1]
+        failure = np.where(np.isnan(path.bias[:, -1]), status.DIVERGED, status.ZERO_WEIGHTS)
+        codes = np.where((training.status == status.DONE) & np.isnan(final), failure, training.status)
+        with np.errstate(over="ignore", invalid="ignore"):
+            cost = measures.cost + rule.decay * measures.norm**2 / 2
+        along = {"training_error": measures.error, "cost": cost, "margin": measures.margin, "norm": measures.norm}
+        overall = {"status": codes.astype(np.int8), "final_error": final, "overtraining": final - values["best_error"]}
+        return {**values, **along, **overall}, training.to_original(kept)
+
+    def cell_notes(self, member: int, group: int, values: Mapping[str, Array]) -> list[str]:
+        notes = shortfall_notes(self.rules[member], values["status"], self.counts[group], self.source.p)
+        fitted = values["status"] == status.DONE
+        for entry, errors in zip(self.references, values.get("reference_error", ()), strict=True):
+            if missing := np.count_nonzero(np.isnan(errors[fitted])):
+                cause = entry.rule._shortfall(self.counts[group], self.source.p)
+                where = f", as {cause}" if cause else f" in {missing:,} of {fitted.sum():,} sets"
+                notes.append(f"the reference {entry.label} has no fit{where}.")
+        return notes
+
+
+def _errors(sets: Sets, planes: Planes) -> Floats:
+    assert sets.judge is not None
+    by_class = sets.judge(planes.weights, planes.bias)
+    return (by_class[..., 0] + by_class[..., 1]) / 2
+
+
+def angles(first: Floats, second: Floats) -> Floats:
+    """In degrees, along the last axis. An arc cosine would lose half the digits of a small angle."""
+    with np.errstate(all="ignore"):
+        a, b = (v / np.linalg.norm(v, axis=-1, keepdims=True) for v in (first, second))
+        return np.asarray(np.degrees(2 * np.arctan2(np.linalg.norm(a - b, axis=-1), np.linalg.norm(a + b, axis=-1))))

@@ -1,0 +1,84 @@
+"""Simulated moments of a Wishart matrix's eigenvalues, which decide the pseudo-Fisher rule's error."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from fastslp import theory
+from fastslp._arrays import Array
+from fastslp._errors import whole_number
+from fastslp._streams import stream_key
+from fastslp.results._result import Label, Result
+from fastslp.results._wishart import ORDERS
+from fastslp.studies._grid import Grid
+from fastslp.studies._runner import Running, run
+from fastslp.studies._study import Study, as_list, refuse_repeats
+from fastslp_kernels import layout, philox, status, wishart
+
+LARGEST_ORDER = 10**6
+
+
+def wishart_moments(p: int | Iterable[int], dof: int | Iterable[int], **running: Unpack[Running]) -> Result:
+    """Simulates x, a random non-zero eigenvalue of a p-dimensional Wishart matrix with `dof` degrees of freedom.
+
+    A replicate is one matrix. `eigenvalue`, `square`, `inverse` and `inverse_square` [p, dof, replicate] are its means of
+    x, x^2, 1/x and 1/x^2. The summary adds Raudys' gamma = sd(1/x) / mean(1/x). `target_se` is about the mean of 1/x.
+    """
+    return run(Grid.single(Wishart(p=p, dof=dof)), **running)
+
+
+class Wishart(Study):
+    kind = "wishart"
+    member_axis = member_option = "p"
+    group_axis = group_option = "dof"
+    default_replicates = 100_000
+    precise_quantity = "inverse"
+
+    def __init__(self, *, p: int | Iterable[int], dof: int | Iterable[int]):
+        self.dimensions, self.degrees = _checked("p", p), _checked("dof", dof)
+        self.members, self.groups = list(self.dimensions), list(self.degrees)
+
+    def options(self) -> dict[str, Any]:
+        return {"p": self.members, "dof": self.groups}
+
+    def quantities(self) -> dict[str, tuple[str, ...]]:
+        return dict.fromkeys(ORDERS, ())
+
+    def axes(self) -> dict[str, Sequence[Label]]:
+        return {"statistic": ["gamma", *ORDERS]}
+
+    def working_floats(self, group: int) -> int:
+        return 16 + min(max(self.dimensions), self.degrees[group])
+
+    def compute(
+        self, group: int, members: Sequence[int], seed: int, first: int, count: int
+    ) -> Iterator[dict[str, Array]]:
+        for member in members:
+            shape = self.dimensions[member], self.degrees[group]
+            order, longer = sorted(shape)
+            freedom = layout.pad(np.ones(layout.padded(2 * order - 1, philox.BATCH)))
+            freedom[: 2 * order - 1] = np.append(longer - np.arange(order), np.arange(order - 1, 0, -1))
+            moments, key = np.empty((count, len(ORDERS))), stream_key(seed, "wishart", shape)
+            wishart.eigenvalue_moments(key, first, freedom, order, layout.empty(3, freedom.size), moments)
+            yield {"status": np.full(count, status.DONE, np.int8), **dict(zip(ORDERS, moments.T, strict=True))}
+
+    def constants(self) -> dict[str, tuple[tuple[str, ...], Array]]:
+        def exact(p: int, dof: int) -> list[float]:
+            return [theory.gamma(p, dof), *(theory.wishart_moment(p, dof, order) for order in ORDERS.values())]
+
+        return {
+            "theory": (("statistic",), np.array([[exact(p, dof) for dof in self.degrees] for p in self.dimensions]))
+        }
+
+    def cell_notes(self, member: int, group: int, values: Mapping[str, Array]) -> list[str]:
+        gap = abs(self.dimensions[member] - self.degrees[group])
+        if gap <= 3:
+            return ["an infinite moment is not converging: its simulated value grows with the number of replicates."]
+        return ["gamma and the mean of 1/x^2 have infinite variance, so no standard error."] if gap <= 7 else []
+
+
+def _checked(name: str, values: int | Iterable[int]) -> list[int]:
+    numbers = [whole_number(name, value, most=LARGEST_ORDER) for value in as_list(name, values)]
+    refuse_repeats(name, numbers)
+    return numbers

@@ -1,0 +1,78 @@
+"""Everything that theory says of some rules on one model, as the rows and sentences of `fastslp theory`."""
+
+import contextlib
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from fastslp._errors import InputError, warn
+from fastslp._sizes import Counts, size_label
+from fastslp.rules._rule import Rule
+from fastslp.sources._gaussian import Gaussian
+from fastslp.theory._expected import NoFormula, check_method, predict
+from fastslp.theory._quantile import error_quantile
+from fastslp.theory._searches import best_ridge, crossing
+from fastslp.theory._values import acceptance, limit
+
+
+def describe_model(source: object) -> str:
+    if not isinstance(source, Gaussian):
+        raise InputError("Theory needs a Gaussian model, not a table; use curve or plan on a table.")
+    values = {
+        "delta": source.delta,
+        "delta*": source.delta_star,
+        "p*": source.p_star,
+        "Bayes error": source.bayes_error,
+    }
+    known = "".join(f", {name} = {value:.6g}" for name, value in values.items() if not math.isnan(value))
+    return f"{source.name}: p = {source.p}{known}."
+
+
+def tabulate(
+    source: object, rules: Mapping[str, Rule], sizes: Sequence[Counts], method: str, probabilities: Sequence[float]
+) -> list[dict[str, Any]]:
+    """A value without a formula is NaN, and a warning says why."""
+    check_method(method)
+    notes: dict[tuple[str, str], list[str]] = defaultdict(list)
+
+    def attempt(row: dict[str, Any], formula: Callable[[], Any]) -> Any:
+        try:
+            return formula()
+        except NoFormula as error:
+            notes[row["rule"], str(error)].append(str(row["size"]))
+            return math.nan
+
+    rows = []
+    for (label, rule), counts in itertools.product(rules.items(), sizes):
+        row: dict[str, Any] = {"rule": label, "size": size_label(counts), "theory": math.nan, "theory_kind": None}
+        if rule.name == "rda" and getattr(rule, "ridge", None) in ("auto", "oracle"):
+            # These choose per set, and have no formula. The best fixed ridge shows what a ridge can gain.
+            row["best_ridge"] = ridge = attempt(row, partial(best_ridge, source, counts, method=method))
+            if not math.isnan(ridge):
+                row["rule"], rule = f"{label} (best ridge)", rule.model_copy(update={"ridge": min(ridge, 1e70)})
+        elif rule.name == "rda":
+            with contextlib.suppress(NoFormula):
+                row["best_ridge"] = best_ridge(source, counts, method=method)
+        prediction = attempt(row, partial(predict, source, rule, counts, method))
+        if not isinstance(prediction, float):
+            floor = attempt(row, partial(limit, source, rule))
+            row |= {"theory": prediction.error, "theory_kind": prediction.kind, "limit": floor}
+            row["kappa"] = prediction.error / floor if floor else math.nan
+            row |= {f"q{q:g}": attempt(row, partial(error_quantile, source, rule, counts, q)) for q in probabilities}
+            if rule.name == "gibbs":
+                row["acceptance"] = attempt(row, partial(acceptance, source, rule, counts))
+            if prediction.note:
+                notes[row["rule"], prediction.note].append(str(row["size"]))
+        rows.append(row)
+    for (label, note), places in notes.items():
+        warn(f"{label} at size {', '.join(dict.fromkeys(places))}: {note}")
+    return rows
+
+
+def crossings(source: object, rules: Mapping[str, Rule], method: str) -> Iterator[str]:
+    for first, second in itertools.combinations(rules, 2):
+        with contextlib.suppress(NoFormula):
+            yield f"{first} and {second} cross at N = {crossing(source, rules[first], rules[second], method=method):.2f}."

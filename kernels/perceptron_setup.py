@@ -1,0 +1,80 @@
+"""What the perceptron needs before its first step: its matrix, and the curvature that sets the automatic step."""
+
+import math
+
+from .algebra import add_combination, add_product, clear, clear_matrix, dot, project, transpose
+from .compiling import helper, kernel
+from .layout import LANES, Floats
+from .vector import as_floats, first_lane, lane_numbers, load, minimum, splat, store
+
+LANCZOS_STEPS = 64
+
+
+@kernel
+def fill_matrices(rows: Floats, p: int, gram: bool, columns: Floats, matrix: Floats) -> None:
+    """XX' or X' for each replicate. `columns` is zeroed room for X'."""
+    n = rows.shape[1]
+    for r in range(len(rows)):
+        out = matrix[r]
+        clear_matrix(out)
+        transpose(rows[r], columns if gram else out[:p])
+        if gram:
+            add_product(rows[r], columns, out, True)
+            for i in range(n):
+                for j in range((i | (LANES - 1)) + 1, n):
+                    out[i, j] = out[j, i]
+
+
+@helper
+def _largest_root(diagonal: Floats, squares: Floats, order: int) -> float:
+    """The largest eigenvalue of a positive semi-definite tridiagonal matrix, trying eight values at a time."""
+    low = high = 0.0
+    for k in range(order):
+        low = max(low, diagonal[k])
+        high = max(high, diagonal[k] + math.sqrt(squares[k]) + math.sqrt(squares[k + 1]))
+    ninths = (as_floats(lane_numbers() | 0x4330000000000000) - (2.0**52 - 1)) / 9
+    while high - low > 1e-13 * high:
+        trials = ninths * (high - low) + low
+        # A trial lies above every eigenvalue when all the pivots of trial - matrix are positive.
+        pivot = smallest = splat(1.0)
+        for k in range(order):
+            pivot = trials - diagonal[k] - squares[k] / pivot
+            smallest = minimum(pivot, smallest)
+        above, width = first_lane(smallest > 0.0), (high - low) / 9
+        low, high = low + above * width, low + (above + 1) * width
+    return high
+
+
+@kernel
+def curvatures(matrix: Floats, gram: bool, roots: Floats, work: Floats, out: Floats) -> None:
+    """The largest eigenvalue of X'DX by Lanczos's method. `roots` is the root of the diagonal D.
+
+    `work` has seven rows, each as long as both axes of a matrix, and longer than LANCZOS_STEPS.
+    """
+    width = roots.size
+    current, previous, scaled, image = work[0, :width], work[1, :width], work[2, :width], work[3, :width]
+    across, diagonal, squares = work[4], work[5], work[6]
+    for r in range(len(matrix)):
+        for i in range(width):
+            current[i] = roots[i] * ((i * i * 0.6180339887498949 + 0.3) % 1 - 0.5)  # Any vector without a pattern.
+        clear(previous)
+        norm, order, squares[0] = math.sqrt(dot(current, current)), 0, 0.0
+        while order < min(LANCZOS_STEPS, len(matrix[r]) + 4):
+            for i in range(0, width, LANES):
+                store(current, i, load(current, i) * (1 / norm))
+                store(scaled, i, load(current, i) * load(roots, i))
+            if not gram:
+                project(matrix[r], scaled, across)
+            clear(image)
+            add_combination(matrix[r], scaled if gram else across, image)
+            diagonal[order] = along = dot(image, scaled)
+            for i in range(0, width, LANES):
+                rest = load(image, i) * load(roots, i) - load(current, i) * along - load(previous, i) * norm
+                store(previous, i, load(current, i))
+                store(current, i, rest)
+            order += 1
+            squares[order] = dot(current, current)
+            norm = math.sqrt(squares[order])
+            if not norm > 1e-13 * diagonal[0]:
+                break
+        out[r] = _largest_root(diagonal, squares, order)

@@ -1,0 +1,76 @@
+"""The perceptron's output unit: its cost and the gradient of that cost, from the scores of a set's rows.
+
+tanh(g) = 2 sigmoid(2g) - 1, so both are the sigmoid with a `gain` of 1 or 2, and their targets lie in [0, 1]. A gain of 0
+means the linear unit. `goals` has two rows: each learning row's target, and its share of the cost (zero for padding).
+"""
+
+import math
+
+from .algebra import project
+from .compiling import helper, inlined, kernel
+from .elementary import exp
+from .layout import LANES, Floats
+from .scoring import length
+from .vector import least, load, minimum, splat, store, total, where
+
+
+@inlined
+def fill_updates(scores: Floats, goals: Floats, gain: float, half_log_step: float, out: Floats) -> None:
+    """out = step * share * (target - output) * slope
+
+    Everything comes from exp(-|score|), so that both classes round alike. Half of the step's logarithm goes inside that
+    exponential: a step that has grown past 1e308 then meets a gradient that has fallen below 1e-308.
+    """
+    root = exp(splat(min(half_log_step, 700.0)))
+    if gain == 0:
+        for i in range(0, scores.size, LANES):
+            store(out, i, (load(goals, 0, i) - load(scores, i)) * (load(goals, 1, i) * root * root))
+        return
+    inverse_root, factor = 1.0 / root, gain * gain * gain
+    for i in range(0, scores.size, LANES):
+        store(out, i, exp(half_log_step - abs(load(scores, i)) * gain))
+    for i in range(0, scores.size, LANES):
+        tail, target, share = load(out, i), load(goals, 0, i), load(goals, 1, i)
+        near = 1.0 / (tail * inverse_root + 1.0)
+        far = tail * near
+        miss = where(load(scores, i) >= 0.0, (target - 1.0) * root + far, target * root - far)
+        store(out, i, where(share > 0.0, miss * (far * (near * (share * factor))), 0.0))
+
+
+@helper
+def cost(scores: Floats, goals: Floats, gain: float) -> float:
+    """The sum of share * (target - output)^2 / 2. NaN if a score is not finite."""
+    sums = splat(0.0)
+    for i in range(0, scores.size, LANES):
+        score, target = load(scores, i), load(goals, 0, i)
+        miss = target - score
+        if gain > 0:
+            tail = exp(abs(score) * -gain)
+            far = tail / (tail + 1.0)
+            miss = where(score >= 0.0, target - 1.0 + far, target - far) * gain + score * 0.0
+        sums += miss * miss * load(goals, 1, i)
+    return total(sums) / 2  # type: ignore[no-any-return]
+
+
+@kernel
+def measure(
+    rows: Floats, sides: Floats, goals: Floats, gain: float, weights: Floats, bias: Floats, scores: Floats, out: Floats
+) -> None:
+    """out[:, r, h] = the error, cost, margin and norm of weights[r, h] on rows[r].
+
+    `sides` is -1 or 1 over the size of each row's class.
+    """
+    for r in range(len(rows)):
+        for h in range(weights.shape[1]):
+            project(rows[r], weights[r, h], scores)
+            wrong, nearest = splat(0.0), splat(math.inf)
+            for i in range(0, scores.size, LANES):
+                score, side = load(scores, i) + bias[r, h], load(sides, i)
+                store(scores, i, score)
+                wrong += where(score > 0.0, where(side < 0.0, -side, 0.0), where(side > 0.0, side, 0.0))
+                nearest = minimum(nearest, where(side > 0.0, score, where(side < 0.0, -score, math.inf)))
+            norm = length(weights[r, h])
+            out[0, r, h] = total(wrong) / 2 + 0 * bias[r, h]
+            out[1, r, h] = cost(scores, goals, gain)
+            out[2, r, h] = least(nearest) / norm
+            out[3, r, h] = norm
