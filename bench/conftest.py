@@ -1,0 +1,97 @@
+"""Times each job beside its peers, in turn and on one core, and prints the ratios."""
+
+import math
+import os
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+from racing import ALL_CORES, peak_flops
+from threadpoolctl import threadpool_limits
+
+# Before JAX starts its threads, which inherit the core.
+if ALL_CORES:
+    os.sched_setaffinity(0, {max(ALL_CORES)})
+os.environ["JAX_ENABLE_X64"] = "1"
+
+_ROWS, _LINES = [], []
+
+
+def pytest_addoption(parser):
+    parser.addoption("--tables", type=Path, help="a folder of tables, for the cases on real data")
+
+
+@pytest.fixture(autouse=True)
+def one_blas_thread():
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture
+def report():
+    """report(line) prints a line under the table of ratios."""
+    return _LINES.append
+
+
+@pytest.fixture
+def race(benchmark):
+    """race(job, ours, peers, target=...) times each Side, and returns their answers: ours, and the peers' by name.
+
+    The ratio is the fastest peer's best time per unit over ours. `flops` is the useful arithmetic in one unit.
+    Jobs of one `family` also get the geometric mean of their ratios.
+    """
+
+    def run(job, ours, peers, *, target, unit="replicate", flops=None, family=None, rounds=5):
+        answers = {name: side.run() for name, side in peers.items()}  # This compiles them, too.
+        answer = ours.run()
+        seconds = dict.fromkeys(peers, math.inf)
+
+        def time_peers():
+            for name, side in peers.items():
+                started = time.perf_counter()
+                side.run()
+                seconds[name] = min(seconds[name], (time.perf_counter() - started) / side.units)
+
+        benchmark.pedantic(ours.run, setup=time_peers, rounds=rounds)
+        own, best = benchmark.stats.stats.min / ours.units, min(seconds, key=seconds.get)
+        share = flops / own / peak_flops() if flops else None
+        benchmark.extra_info.update(seconds_per_unit={"fastslp": own, **seconds}, share_of_peak=share)
+        _ROWS.append((job, unit, own, best, seconds[best], target, share, family))
+        return answer, answers
+
+    return run
+
+
+def _duration(seconds):
+    scale, name = next((pair for pair in [(1, "s"), (1e-3, "ms"), (1e-6, "µs")] if seconds >= pair[0]), (1e-9, "ns"))
+    return f"{seconds / scale:.3g} {name}"
+
+
+def pytest_terminal_summary(terminalreporter):
+    write, families = terminalreporter.write_line, defaultdict(list)
+    if _ROWS:
+        write(f"\nThe core's peak is {peak_flops() / 1e9:.1f} GFLOP/s.\n")
+        write(
+            "| Job | Per | fastslp | Fastest peer | Its time | Ratio | Aim | Of peak |\n|---|---|--:|---|--:|--:|--:|--:|"
+        )
+    for job, unit, own, peer, theirs, target, share, family in _ROWS:
+        families[family].append(theirs / own)
+        ratio = f"{theirs / own:.{1 if theirs < 20 * own else 0}f}" + (" (short)" if theirs / own < target else "")
+        cells = (
+            job,
+            unit,
+            _duration(own),
+            peer,
+            _duration(theirs),
+            ratio,
+            f"{target:g}",
+            f"{share:.0%}" if share else "",
+        )
+        write(f"| {' | '.join(cells)} |")
+    write("")
+    for family, ratios in families.items():
+        if family:
+            write(f"{family}: geometric mean {math.prod(ratios) ** (1 / len(ratios)):.1f}.")
+    for line in _LINES:
+        write(line)

@@ -1,0 +1,42 @@
+"""A perceptron study: centred rows, a sigmoid with targets 0 and 1, a fixed step."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy.special import expit
+
+
+def with_numpy(model, replicates, step, iterations):
+    errors, n = [], 2 * model.size
+    for X in model.blocks(replicates):
+        mean = X.mean(axis=1, keepdims=True)
+        rows = np.concatenate([X - mean, np.ones((len(X), n, 1))], axis=2)
+        weights = np.zeros((len(X), model.p + 1, 1))
+        for _ in range(iterations):
+            output = expit(rows @ weights)
+            weights += rows.mT @ (step / n * (model.y[:, None] - output) * output * (1 - output))
+        errors.append(model.errors(weights[:, :-1, 0], (weights[:, -1:] - mean @ weights[:, :-1])[:, 0, 0]))
+    return np.concatenate(errors)
+
+
+def with_jax(model, replicates, step, iterations, batched):
+    """Returns the function that runs the study, so that it compiles once."""
+    n, targets = 2 * model.size, jnp.asarray(model.y, float)
+
+    def replicate(key):
+        X = jax.random.normal(key, (n, model.p))
+        X = (X if model.spherical else X @ model.root) + model.row_means
+        mean = X.mean(axis=0)
+        rows = jnp.concatenate([X - mean, jnp.ones((n, 1))], axis=1)
+
+        def descend(_, weights):
+            output = jax.nn.sigmoid(rows @ weights)
+            return weights + (step / n * (targets - output) * output * (1 - output)) @ rows
+
+        weights = jax.lax.fori_loop(0, iterations, descend, jnp.zeros(model.p + 1))
+        w, bias = weights[:-1], weights[-1] - mean @ weights[:-1]
+        scores = (model.means @ w + bias) / jnp.sqrt(w @ w if model.spherical else w @ model.covariance @ w)
+        return jax.scipy.special.ndtr(scores * jnp.array([1, -1])).mean()
+
+    study = jax.jit(jax.vmap(replicate) if batched else lambda keys: jax.lax.map(replicate, keys))
+    return lambda: np.asarray(study(jax.random.split(jax.random.key(1), replicates)))
