@@ -5,16 +5,20 @@ independent chains of arithmetic, and its activations stay in the cache from the
 The weights are one padded vector: the hidden units and then the outputs, each as its inputs' weights and then its bias.
 """
 
+import math
 from typing import NamedTuple
 
 from .algebra import clear_matrix
 from .compiling import helper, inlined, kernel
-from .elementary import exp
+from .elementary import _ROUNDER
 from .layout import LANES, Floats, Integers
-from .vector import Vector, fold, load, minimum, splat, store, total, where
+from .vector import Vector, as_floats, as_words, fold, load, maximum, minimum, splat, store, total, where
 
 TILE = 4 * LANES
-_STEEPEST = 100.0  # A unit's output stays above exp(-100), so that products of a few are never subnormal, and slow.
+_STEEPEST = 150.0  # A unit's output stays above 2^-150, so that products of a few are never subnormal, and slow.
+_TO_POWER = -1 / math.log(2)
+# Pade's approximant of degree 5 is 2^r = P(r) / P(-r). These are P's coefficients, with the last, 1, left out.
+_PADE = tuple(c * math.log(2) ** (k - 5) for k, c in enumerate((30240, 15120, 3360, 420, 30)))
 
 Four = tuple[Vector, Vector, Vector, Vector]
 
@@ -42,23 +46,32 @@ def _add_multiple(sums: Four, factor: float, tile: Floats, i: int) -> Four:
     return sums[0] + a * factor, sums[1] + b * factor, sums[2] + c * factor, sums[3] + d * factor
 
 
-@helper
+@inlined
+def _logistic(t: Vector) -> Vector:
+    """1 / (1 + 2^t), to 15 digits. The power is a ratio of polynomials, so the one division serves twice."""
+    t = maximum(minimum(t, _STEEPEST), -_STEEPEST)
+    shifted = t + _ROUNDER
+    r = t - (shifted - _ROUNDER)
+    square, c = r * r, _PADE
+    even, odd = (square * c[4] + c[2]) * square + c[0], ((square + c[3]) * square + c[1]) * r
+    below = even - odd
+    return below / (below + as_floats(as_words(even + odd) + (as_words(shifted) << 52)))
+
+
+@inlined
 def _layer(weights: Floats, at: int, below: Floats, out: Floats) -> None:
     """The units whose weights start at `at`."""
     fan = len(below)
     for unit in range(len(out)):
-        bias = splat(weights[at + fan])
+        own = weights[at + unit * (fan + 1) :]
+        bias = splat(own[fan] * _TO_POWER)
         sums = bias, bias, bias, bias
         for i in range(fan):
-            sums = _add_multiple(sums, weights[at + i], below, i)
-        store(out, unit, 0, sums[0])
-        store(out, unit, LANES, sums[1])
-        store(out, unit, 2 * LANES, sums[2])
-        store(out, unit, 3 * LANES, sums[3])
-        at += fan + 1
-    for unit in range(len(out)):
-        for j in range(0, TILE, LANES):
-            store(out, unit, j, 1.0 / (exp(minimum(_STEEPEST, -load(out, unit, j))) + 1.0))
+            sums = _add_multiple(sums, own[i] * _TO_POWER, below, i)
+        store(out, unit, 0, _logistic(sums[0]))
+        store(out, unit, LANES, _logistic(sums[1]))
+        store(out, unit, 2 * LANES, _logistic(sums[2]))
+        store(out, unit, 3 * LANES, _logistic(sums[3]))
 
 
 @inlined
@@ -70,43 +83,36 @@ def _forward(weights: Floats, inputs: Floats, work: Work) -> None:
         _layer(weights, 0, inputs, work.outputs)
 
 
-@helper
-def _add_gradient(deltas: Floats, below: Floats, at: int, sums: Floats) -> None:
-    fan = len(below)
-    for unit in range(len(deltas)):
-        a, b, c, d = _four(deltas, unit)
-        for i in range(fan):
-            e, f, g, h = _four(below, i)
-            store(sums, at + i, 0, load(sums, at + i, 0) + a * e + b * f + c * g + d * h)
-        store(sums, at + fan, 0, load(sums, at + fan, 0) + ((a + b) + (c + d)))
-        at += fan + 1
+@inlined
+def _times_slope(factors: Four, tile: Floats, unit: int) -> Four:
+    a, b, c, d = _four(tile, unit)
+    return (a - a * a) * factors[0], (b - b * b) * factors[1], (c - c * c) * factors[2], (d - d * d) * factors[3]
 
 
 @inlined
-def _times_slope(tile: Floats, unit: int, j: int, factor: Vector) -> None:
-    value = load(tile, unit, j)
-    store(tile, unit, j, (value - value * value) * factor)
+def _add_gradient(deltas: Four, below: Floats, at: int, sums: Floats) -> None:
+    """Of the one unit whose weights start at `at`."""
+    a, b, c, d = deltas
+    for i in range(len(below)):
+        e, f, g, h = _four(below, i)
+        store(sums, at + i, 0, load(sums, at + i, 0) + a * e + b * f + c * g + d * h)
+    store(sums, at + len(below), 0, load(sums, at + len(below), 0) + ((a + b) + (c + d)))
 
 
 @inlined
 def _backward(weights: Floats, inputs: Floats, work: Work) -> None:
-    """From the outputs' deltas. The hidden units' deltas take the place of their activations."""
+    """From the outputs' deltas, which have taken the outputs' place."""
     hidden, deltas, sums = work
-    if not len(hidden):
-        _add_gradient(deltas, inputs, 0, sums)
-        return
-    at = len(hidden) * (len(inputs) + 1)
-    _add_gradient(deltas, hidden, at, sums)
+    at, below = len(hidden) * (len(inputs) + 1), hidden if len(hidden) else inputs
+    for k in range(len(deltas)):
+        _add_gradient(_four(deltas, k), below, at + k * (len(below) + 1), sums)
+    outgoing = weights[at:]
     for unit in range(len(hidden)):
-        zero = splat(0.0)
-        back = zero, zero, zero, zero
-        for k in range(len(deltas)):
-            back = _add_multiple(back, weights[at + k * (len(hidden) + 1) + unit], deltas, k)
-        _times_slope(hidden, unit, 0, back[0])
-        _times_slope(hidden, unit, LANES, back[1])
-        _times_slope(hidden, unit, 2 * LANES, back[2])
-        _times_slope(hidden, unit, 3 * LANES, back[3])
-    _add_gradient(hidden, inputs, 0, sums)
+        (a, b, c, d), weight = _four(deltas, 0), outgoing[unit]
+        back = a * weight, b * weight, c * weight, d * weight
+        for k in range(1, len(deltas)):
+            back = _add_multiple(back, outgoing[k * (len(hidden) + 1) + unit], deltas, k)
+        _add_gradient(_times_slope(back, hidden, unit), inputs, unit * (len(inputs) + 1), sums)
 
 
 @inlined
@@ -124,10 +130,11 @@ def mean_squared_error(weights: Floats, tiles: Tiles, work: Work, gradient: Floa
         _forward(weights, tiles.inputs[tile], work)
         for k in range(len(outputs)):
             for j in range(0, TILE, LANES):
-                residual = load(outputs, k, j) - load(tiles.targets, tile, k, j)
+                value = load(outputs, k, j)
+                residual = value - load(tiles.targets, tile, k, j)
                 weighted = residual * load(tiles.shares, tile, j)
                 squares += weighted * residual
-                _times_slope(outputs, k, j, weighted)
+                store(outputs, k, j, (value - value * value) * weighted)
         if gradient.size:
             _backward(weights, tiles.inputs[tile], work)
     for i in range(0, gradient.size, LANES):

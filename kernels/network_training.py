@@ -62,7 +62,7 @@ def train(
     work: Work,
     state: State,
 ) -> None:
-    """Iterations `start` to `stop`. Weights are kept by `guide` [iteration], which may be the state's validation_mse."""
+    """Iterations `start` to `stop`. Weights are kept by `guide` [iteration], which may be `validation_mse`."""
     weights = state.kept[LAST]
     for t in range(start, stop):
         if t > 0 and rprop:

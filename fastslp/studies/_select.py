@@ -53,7 +53,7 @@ def select_network(
     """Cross-validates networks of logistic units with each number of `hidden` units, after Chilingaryan and Vardanyan.
 
     `folds` are stratified; "loo" leaves out one row at a time. The `paper` protocol keeps the weights that do best on
-    the fold that then scores them, which flatters them. `nested` chooses the iteration by five folds within the training
+    the fold that then scores them, which flatters them. `nested` chooses the iteration by five folds of the training
     part. A table's size is all its rows unless `sizes` says otherwise, and a model's is 100 rows per class.
 
     The result has, as [hidden, size, replicate]: the held-out misclassification rate `error` and squared error `mse`,
