@@ -3,9 +3,11 @@
 from fastslp.rules._gibbs import Gibbs
 from fastslp.rules._least_squares import LeastSquares, PseudoFisher
 from fastslp.rules._margin import MaxMargin
+from fastslp.rules._min_error import MinError
 from fastslp.rules._perceptron import Perceptron, PerceptronCV
 from fastslp.rules._plain import Euclidean, Fisher
 from fastslp.rules._rda import RDA
+from fastslp.rules._robust import Robust
 from fastslp.rules._rule import Rule
 
 __all__ = [
@@ -15,8 +17,10 @@ __all__ = [
     "Gibbs",
     "LeastSquares",
     "MaxMargin",
+    "MinError",
     "Perceptron",
     "PerceptronCV",
     "PseudoFisher",
+    "Robust",
     "Rule",
 ]

@@ -3,13 +3,13 @@
 from typing import ClassVar
 
 import numpy as np
-from fastslp_kernels import layout, pseudoinverse, status
 
 from fastslp._arrays import Floats
 from fastslp._sets import Sets
 from fastslp.rules._planes import Planes, class_means, through_midpoint
 from fastslp.rules._rule import Rule
 from fastslp.rules._slices import slices
+from fastslp_kernels import layout, pseudoinverse, status
 
 
 class PseudoFisher(Rule):

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
-from fastslp_kernels import layout, ridge, status
 from pydantic import Field
 
 from fastslp._arrays import Floats, Integers
@@ -15,6 +14,7 @@ from fastslp.rules._plain import Fisher
 from fastslp.rules._planes import Planes, class_means, keep_best, through_midpoint
 from fastslp.rules._rule import Rule
 from fastslp.rules._slices import gram_room, slices
+from fastslp_kernels import layout, ridge, status
 
 # In units of tr(S)/p. The coarse lower end serves features of very unequal scale.
 _ORACLE_GRID = 10.0 ** np.concatenate([np.arange(-30, -9) / 3, np.arange(-24, 17) / 8, [2.25, 2.5, 3, 4, 6]])

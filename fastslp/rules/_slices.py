@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from fastslp_kernels import layout
-
 from fastslp._arrays import Floats
 from fastslp._sets import Sets
 from fastslp._stopping import WORK_PER_CALL, check_stop
+from fastslp_kernels import layout
 
 
 def slices(sets: Sets, work: int) -> Iterator[slice]:

@@ -1,4 +1,4 @@
-"""Changes of coordinates, fitted on the learning set. A rule is fitted in the new ones, and its weights brought back."""
+"""Changes of coordinates, fitted on the learning set. A rule is fitted in the new ones; its weights come back."""
 
 import copy
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import Literal
 from fastslp._arrays import Floats
 from fastslp._sets import Sets
 from fastslp.rules._planes import scores_at
+from fastslp.rules._whitening import ProductMap, TriangularMap
 from fastslp_kernels import layout, moments
 
 Transform = Literal["none", "centre", "zscore", "whiten"]
@@ -42,9 +43,28 @@ class Standardised(Frame):
         return weights / self.scale[:, None], bias + scores_at(weights, self.mean)
 
 
+class Whitened(Standardised):
+    """Centred, and with the identity as the pooled covariance: regularised, if that is singular."""
+
+    def __init__(self, sets: Sets):
+        super().__init__(sets, rescale=False)
+        self.map = ProductMap(sets) if sets.p > sets.n else TriangularMap(sets)
+        self.sets = replace(sets, rows=self.map.apply(self.sets.rows, transposed=False, inverted=False))
+
+    def to_original(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
+        return super().to_original(self.map.apply(weights, transposed=True, inverted=False), bias)
+
+    def from_original(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
+        weights, bias = super().from_original(weights, bias)
+        return self.map.apply(weights, transposed=True, inverted=True), bias
+
+
 def frame_of(sets: Sets, transform: Transform) -> Frame:
     def make() -> Frame:
-        frame = Frame(sets) if transform == "none" else Standardised(sets, transform == "zscore")
+        if transform == "none":
+            frame = Frame(sets)
+        else:
+            frame = Whitened(sets) if transform == "whiten" else Standardised(sets, transform == "zscore")
         if (judge := sets.judge) is not None:
             # The judge holds the frame without its sets: a cycle would keep a block's memory until a collection.
             mapping = copy.copy(frame)
