@@ -15,6 +15,7 @@ from fastslp.cli._gamma import gamma
 from fastslp.cli._output import say
 from fastslp.cli._plot import plot
 from fastslp.cli._run import run
+from fastslp.cli._select import select
 from fastslp.cli._show import show
 from fastslp.cli._theory import theory
 from fastslp.cli._trajectory import trajectory
@@ -26,6 +27,7 @@ _COMMANDS = [
     trajectory,
     theory,
     gamma,
+    select,
     run,
     show,
     plot,
