@@ -59,7 +59,7 @@ def test_equivalent_rules(rule, same_as, size):
         (C, "perceptron:iterations=1", (5, 6), "auto", "one iteration"),
         (C, "perceptron:iterations=1,init=1", (5, 5), "auto", "one iteration"),
         (C, "perceptron:iterations=1,transform=none", (5, 5), "auto", "one iteration"),
-        (C, "perceptron:iterations=1,targets=0.1/0.9", (5, 5), "auto", "one iteration"),
+        (C, "perceptron:iterations=1,targets=-0.5/0.9", (5, 5), "auto", "one iteration"),
         (C, "gibbs", (5, 5), "auto", "spherical"),
         (SPHERICAL, "gibbs:transform=centre", (5, 5), "auto", "transform"),
         (SPHERICAL, "gibbs:margin=0.4", (5, 5), "paper", "margin of zero"),
