@@ -1,0 +1,41 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from peers import network
+from racing import Side
+
+import fastslp as fs
+from fastslp.networks._options import Training
+from fastslp.networks._rows import Part
+from fastslp.networks._training import Trainer
+from fastslp_kernels import layout
+
+ITERATIONS, STEP = 500, 0.05
+
+
+@pytest.mark.parametrize("peer", ["JAX", "scikit-learn"])
+@pytest.mark.parametrize(("rows", "hidden"), [(270, 4), (2700, 6), (13500, 10)])
+def test_network(race, rows, hidden, peer):
+    X, y = fs.Gaussian.named("three-class").draw(rows // 3, seed=1)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    trainer = Trainer(Training(coding="ordered", iterations=ITERATIONS, step=STEP, transform="none"), 2, hidden, 3)
+    start, targets, units = trainer.shape.start(1, 0, 0), trainer.codes[y, 0], rows * ITERATIONS
+    part = Part.balanced(layout.pad(X), np.arange(rows), y)
+    if peer == "JAX":
+        runs = {
+            f"JAX, {form}": network.with_jax(X, targets, start, hidden, STEP, ITERATIONS, form)
+            for form in ("rows", "columns", "elementwise")
+        }
+    else:
+        runs = {"MLPRegressor": partial(network.with_scikit_learn, X, targets, hidden, ITERATIONS)}
+    ours, theirs = race(
+        f"Network, {rows} rows, h = {hidden}",
+        Side(lambda: trainer.unstopped(start, part).training_mse[-1], units),
+        {name: Side(run, units) for name, run in runs.items()},
+        target=3 if peer == "JAX" else 10,
+        unit="row and iteration",
+    )
+    for mse in theirs.values():
+        # JAX takes the same steps until rounding flips a sign. The other optimiser must at least not fit better.
+        assert ours == pytest.approx(mse, rel=0.01) if peer == "JAX" else ours <= mse

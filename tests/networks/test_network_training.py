@@ -1,0 +1,140 @@
+import threading
+
+import naive_network as naive
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+
+import fastslp as fs
+from fastslp import _stopping
+from fastslp.networks import _training
+from fastslp.networks._fit import Network, fit_network, network_classes, network_outputs
+from fastslp.networks._options import Training
+from fastslp.networks._rows import Part
+from fastslp.networks._training import Trainer
+from fastslp_kernels import layout
+
+quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
+
+
+def problem(counts=(15, 20, 10), p=3, hidden=2, **options):
+    y = np.repeat(np.arange(len(counts)), counts)
+    X = np.random.default_rng(1).normal(size=(y.size, p)) + y[:, None]
+    trainer = Trainer(Training(transform="none", **options), p, hidden, len(counts))
+    return X, y, trainer, trainer.shape.start(1, 0, 0), Part.balanced(layout.pad(X), np.arange(y.size), y)
+
+
+@quick
+@given(
+    st.lists(st.integers(1, 40), min_size=2, max_size=4),
+    st.integers(1, 10),
+    st.integers(0, 9),
+    st.sampled_from(["ordered", "per-class"]),
+)
+def test_gradient_matches_the_oracle_and_finite_differences(counts, p, hidden, coding):
+    X, y, trainer, start, part = problem(counts, p, hidden, coding=coding, optimiser="gradient", step=1, iterations=1)
+    run = trainer.unstopped(start, part)
+    gradient, targets = start - run.kept[1, : start.size], trainer.codes[y]
+
+    def loss(weights):
+        return naive.squares(weights, X, targets, hidden) @ naive.shares(y)
+
+    assert_allclose(run.training_mse[0], loss(start), rtol=1e-13)
+    assert_allclose(gradient, naive.gradient(start, X, targets, naive.shares(y), hidden), atol=1e-14)
+    assert_allclose(
+        gradient, [(loss(start + d) - loss(start - d)) / 2e-5 for d in 1e-5 * np.eye(start.size)], atol=1e-9
+    )
+
+
+@pytest.mark.parametrize(("optimiser", "step"), [("rprop", 0.05), ("gradient", 4.0)])
+@pytest.mark.parametrize("hidden", [0, 3])
+def test_training_follows_the_oracle(optimiser, step, hidden):
+    X, y, trainer, start, part = problem(hidden=hidden, optimiser=optimiser, step=step, iterations=60)
+    expected = naive.path(start, X, y, trainer.codes, hidden, optimiser, step, 60)[-1]
+    assert_allclose(trainer.unstopped(start, part).kept[1, : start.size], expected, rtol=1e-9)
+
+
+def test_the_logistic_function_is_accurate_and_saturates():
+    unit = Network(np.zeros(1), np.ones(1), np.empty((0, 2)), np.array([[1.0, 0.0]]), np.array([[0.1], [0.9]]), 1)
+    z = np.linspace(-40, 40, 100_001)
+    assert_allclose(network_outputs(unit, z[:, None])[:, 0], expit(z), rtol=2e-14)
+    assert_allclose(network_outputs(unit, np.array([[-1e70], [-800], [800], [1e70]]))[:, 0], [0, 0, 1, 1], atol=1e-40)
+
+
+def test_keep_best_holds_a_copy_of_the_best_iteration():
+    X, y, trainer, start, part = problem(iterations=4, step=0.1)
+    run = trainer.guided(start, part, np.array([0.0, 3, 1, 2, 2]))
+    path = naive.path(start, X, y, trainer.codes, 2, "rprop", 0.1, 4)
+    assert run.kept_at.tolist() == [2, 4, 2]
+    assert_allclose(run.kept[:, : start.size], [path[2], path[4], path[2]])
+
+
+@quick
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=15), st.integers(1, 4))
+def test_stopping_rules_match_the_oracle(losses, patience):
+    X, y, trainer, start, part = problem(iterations=len(losses), patience=patience, step=0.1)
+    run = trainer.guided(start, part, np.array([0.0, *losses]))
+    path, expected = (
+        naive.path(start, X, y, trainer.codes, 2, "rprop", 0.1, 15),
+        naive.kept_iterations(losses, patience),
+    )
+    assert run.kept_at.tolist() == expected
+    assert_allclose(run.kept[:, : start.size], [path[t] for t in expected])
+
+
+def test_a_run_cut_into_calls_has_the_same_bits(monkeypatch):
+    *_, trainer, start, part = problem(iterations=50)
+    whole = trainer.nested(start, part)
+    monkeypatch.setattr(_training, "WORK_PER_CALL", 1)
+    for one, other in zip(whole[1:], trainer.nested(start, part)[1:], strict=True):
+        assert_array_equal(one, other)
+
+
+def test_a_long_run_can_be_stopped(monkeypatch):
+    *_, trainer, start, part = problem(iterations=10**7)
+    monkeypatch.setattr(_stopping._thread, "stop", stop := threading.Event())
+    threading.Timer(0.01, stop.set).start()
+    with pytest.raises(_stopping.Stopped):
+        trainer.unstopped(start, part)
+
+
+@quick
+@given(st.lists(st.integers(2, 30), min_size=2, max_size=4), st.integers(2, 12))
+def test_folds_are_stratified_and_hold_out_each_row_once(counts, folds):
+    splits = [problem(counts)[-1].split(folds, fold) for fold in range(folds)]
+    assert sorted(np.concatenate([held.chosen for _, held in splits])) == list(range(sum(counts)))
+    assert np.ptp([np.bincount(held.labels, minlength=len(counts)) for _, held in splits], axis=0).max() <= 1
+    for training, held in splits:
+        assert set(training.chosen) == set(range(sum(counts))) - set(held.chosen)
+        assert_allclose(np.bincount(training.labels, training.shares), np.full(len(counts), 1 / len(counts)))
+
+
+def test_a_fitted_network_solves_exclusive_or_and_is_plain_arrays():
+    corners = np.tile([[0, 0], [1, 1], [0, 1], [1, 0]], (25, 1))
+    X, y = corners + np.random.default_rng(2).normal(0, 0.1, corners.shape), corners.sum(axis=1) % 2
+    fitted = fit_network(X, y, 6, Training(), 1)
+    weights = np.append(fitted.hidden_weights, fitted.output_weights)
+    outputs = naive.activations(weights, (X - fitted.mean) * fitted.scale, 6, 2)[-1]
+    classes, distances = network_classes(fitted, X)
+    assert_array_equal(classes, y)
+    assert_allclose(network_outputs(fitted, X), outputs)
+    assert_allclose(distances, ((outputs[:, None] - fitted.codes) ** 2).mean(axis=2))
+    with pytest.raises(fs.InputError, match="3 features"):
+        network_classes(fitted, np.zeros((1, 3)))
+
+
+@pytest.mark.parametrize("rows", [[0, 1, 2, 3], [0, 2, 3], [0, 3]])
+@pytest.mark.parametrize("hidden", [0, 2])
+def test_few_rows_far_from_zero_are_fitted(rows, hidden):
+    X, y = 1e9 + np.array([[0.0], [2], [4], [6]])[rows], np.array([0, 0, 1, 1])[rows]
+    assert_array_equal(network_classes(fit_network(X, y, hidden, Training(), 1), X)[0], y)
+
+
+def test_a_feature_that_was_constant_in_training_is_ignored():
+    X, y, *_ = problem()
+    X[:, 1] = 0.1
+    fitted = fit_network(X, y, 2, Training(iterations=20), 1)
+    assert_array_equal(network_outputs(fitted, X + np.array([0, 50, 0])), network_outputs(fitted, X))
