@@ -33,16 +33,17 @@ def by_cholesky(
     right: Floats,
     centred: Floats,
     squares: Floats,
+    work: Floats,
     pivots: Integers,
     weights: Floats,
     outcome: Codes,
 ) -> None:
     """weights = A^+ right where the columns that vary are clearly independent; the other sets are left PENDING.
 
-    `centred` is room for one set, `squares` for three matrices, `pivots` for p numbers.
+    `centred` is room for one set, `squares` for two matrices, `work` for three rows, `pivots` for p numbers.
     """
     n, p = rows.shape[1], pivots.size
-    scatter, factor, work = squares[0], squares[1], squares[2]
+    scatter, factor = squares[0], squares[1]
     for r in range(len(rows)):
         if split:
             subtract_mean(rows[r], 0, split, centred)

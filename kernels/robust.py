@@ -83,10 +83,13 @@ def biweight(
                 break
         levels[r] = level = dot(scores, basis[0]) * basis[0, 0]
         clear(products[r])
-        spread = 0.0
+        spread, nearest = 0.0, math.inf
         for i in range(n):
             spread = max(spread, abs(scores[i] - level))
+            nearest = min(nearest, abs(scores[i] - (-1.0 if i < split else 1.0)))
             for j in range(p):
                 products[r, j] += (scores[i] - level) * (rows[r, i, j] - rows[r, 0, j])
         if spread < _FLAT:
             outcome[r] = status.ZERO_WEIGHTS
+        elif nearest >= cutoff:  # Every row is ignored: the iteration stood still at the top of the cost.
+            outcome[r] = status.NOT_CONVERGED

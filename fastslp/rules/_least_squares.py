@@ -47,8 +47,9 @@ def pseudo_solve(sets: Sets, split: int, right: Floats) -> Planes:
     """Weights A^+ right, for the sums of squares and products A within the classes or, if `split` is 0, in total."""
     planes = Planes.blank(sets, status.PENDING)
     if _freedom(sets, split) >= sets.p:
-        room = layout.empty(sets.n, sets.width), layout.empty(3, sets.width, sets.width), np.empty(sets.p, np.int64)
-        pseudoinverse.by_cholesky(sets.rows, split, right, *room, planes.weights.reshape(len(sets), -1), planes.status)
+        room = layout.empty(sets.n, sets.width), layout.empty(2, sets.width, sets.width), layout.empty(3, sets.width)
+        pivots, weights = np.empty(sets.p, np.int64), planes.weights.reshape(len(sets), -1)
+        pseudoinverse.by_cholesky(sets.rows, split, right, *room, pivots, weights, planes.status)
     solve_pending(planes, sets, split, right, np.zeros(len(sets)))
     return planes
 

@@ -21,7 +21,7 @@ class TriangularMap:
         whitening.triangular_maps(sets.rows, sets.counts[0], *room, self._maps, self._inverses)
 
     def apply(self, vectors: Floats, *, transposed: bool, inverted: bool) -> Floats:
-        out = layout.empty(*vectors.shape)
+        out: Floats = layout.empty(*vectors.shape)
         matrices = self._inverses if inverted else self._maps
         whitening.multiply(matrices, transposed != inverted, np.ascontiguousarray(vectors), out)
         return out
@@ -37,7 +37,7 @@ class ProductMap:
         whitening.product_maps(sets.rows, sets.counts[0], sets.p, turned, gram, self._axes, self._amounts, self._scales)
 
     def apply(self, vectors: Floats, *, transposed: bool, inverted: bool) -> Floats:
-        out = layout.empty(*vectors.shape)
+        out: Floats = layout.empty(*vectors.shape)
         factors = self._axes, self._amounts[int(inverted)], 1 / self._scales if inverted else self._scales
         whitening.stretch(*factors, transposed != inverted, np.ascontiguousarray(vectors), out)
         return out

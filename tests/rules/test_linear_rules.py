@@ -95,6 +95,11 @@ def test_pseudo_fisher_and_least_squares_are_orthogonal_with_few_rows():
     assert (np.abs(products.sum(axis=1)) < 1e-12 * np.abs(products).sum(axis=1)).all()
 
 
+def test_robust_has_no_fit_when_the_cutoff_ignores_every_row():
+    with pytest.warns(fs.FastslpWarning, match="did not converge"):
+        assert np.isnan(fs.fit("robust:cutoff=0.01", [[0], [2], [4], [6]], [0, 0, 1, 1]).bias)
+
+
 def test_the_automatic_ridge_is_stored():
     X, y = naive.random_sets((9, 8), 13, 3)
     ridges = fs.rules.RDA()._fit(as_sets(X, y, 1)[0]).extras["ridge"]
