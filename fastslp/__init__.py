@@ -7,7 +7,7 @@ from fastslp._errors import FastslpWarning, InputError
 from fastslp._version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from fastslp import rules, theory
+    from fastslp import estimators, rules, theory
     from fastslp.results._archive import load
     from fastslp.results._result import Result
     from fastslp.rules._fit import fit
@@ -28,6 +28,7 @@ __all__ = [
     "InputError",
     "Result",
     "__version__",
+    "estimators",
     "fit",
     "learning_curve",
     "load",

@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fastslp._errors import InputError
+from fastslp.cli._flags import Overwrite, Seed, TableFlags, given
+from fastslp.cli._output import say
+from fastslp.cli._select import NetworkFlags
+from fastslp.cli._studies import announcing_compilation
+
+
+def fit(
+    source: Annotated[Path, Argument(metavar="TABLE", help="Rows with labels: CSV, TSV, text or xlsx.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The model file to write.")],
+    network: NetworkFlags,
+    table: TableFlags,
+    rule: Annotated[str | None, Option("--rule", metavar="RULE", help="perceptron-cv by default.")] = None,
+    hidden: Annotated[int | None, Option(help="Fit a network with this many hidden units, in place of a rule.")] = None,
+    seed: Seed = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Fit a rule or a network to a whole table, with equal priors, and store the model."""
+    from fastslp._files import claim
+    from fastslp._model_file import fit_to_file
+    from fastslp._models import NetworkRecipe, model_rule
+    from fastslp.networks._options import Training, checked_hidden
+    from fastslp.sources._tables import read_table
+
+    options = given(**vars(network))
+    if hidden is not None and rule is not None:
+        raise InputError("--hidden asks for a network, and --rule for a rule; give one of them.")
+    for name in options if hidden is None else ():
+        raise InputError(f"--{name} is for networks; add --hidden, or give a rule's options as --rule name:key=value.")
+    recipe = (
+        model_rule("perceptron-cv" if rule is None else rule)
+        if hidden is None
+        else NetworkRecipe(checked_hidden(hidden), Training(**options))
+    )
+    with claim(out) as path, announcing_compilation():
+        if path == source.expanduser().resolve():
+            raise InputError(f"--out names the table itself, {source}; choose another name for the model.")
+        rows = read_table(source.expanduser(), **table.given())
+        say(rows._assumed)
+        stored = fit_to_file(path, recipe, rows, seed, overwrite)
+    kept = "" if stored.stopped_at is None else f", stopped at iteration {stored.stopped_at:.0f}"
+    averaged = " on average" if kept and hidden is None and len(rows.classes) > 2 else ""
+    say(f"Wrote {out}: {recipe} with seed {stored.seed}{kept}{averaged}.")

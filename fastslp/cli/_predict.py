@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from fastslp.cli._flags import DialectFlags, Format, TableFormat
+from fastslp.cli._output import print_rows, say
+from fastslp.cli._studies import announcing_compilation
+
+
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file from fastslp fit.")],
+    source: Annotated[Path, Argument(metavar="TABLE", help="Rows of the model's features, with or without labels.")],
+    dialect: DialectFlags,
+    table_format: Format = TableFormat.table,
+) -> None:
+    """Print a stored model's label for each row of a table."""
+    from fastslp._arrays import finite_array
+    from fastslp._model_file import read_model
+    from fastslp._models import decided, decisions
+    from fastslp.sources._tables import read_features
+
+    stored = read_model(model)
+    classes, features = stored.origin.classes, stored.origin.features
+    X = read_features(source.expanduser(), features, reading=stored.origin.reading, **dialect.given())
+    say(f"Read {len(X):,} row{'s' * (len(X) != 1)} from {source}.")
+    with announcing_compilation():
+        chosen = decided(decisions(stored.model, finite_array(str(source), X), len(classes)))
+    print_rows([{"row": row, "predicted": classes[k]} for row, k in enumerate(chosen.tolist(), 1)], table_format)

@@ -1,0 +1,203 @@
+"""scikit-learn classifiers over the rules and the networks.
+
+They assume equal priors: each class counts the same, however many rows it has, so judge them by balanced accuracy.
+A fit that does not exist raises `InputError` with the reason. The option `transform` is `feature_transform` here,
+since scikit-learn takes whatever has a `transform` for a transformer.
+"""
+
+import numbers
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+
+from fastslp._arrays import Array, Floats, Integers, finite_array
+from fastslp._labels import encode_labels
+from fastslp._models import Linear, Model, decided, decisions, linear_model, model_rule, network_model
+from fastslp._streams import resolve_seed
+from fastslp.networks._options import Training
+from fastslp.rules import Perceptron, PerceptronCV, Rule
+
+__all__ = ["NetworkClassifier", "RuleClassifier", "SLPClassifier", "SLPClassifierCV"]
+
+_RandomState = int | np.random.RandomState | None
+
+
+class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    random_state: _RandomState
+
+    def _learn(self, X: Floats, y: Integers, seed: int) -> None:
+        raise NotImplementedError
+
+    def _model(self) -> Model:
+        raise NotImplementedError
+
+    def _options(self, *others: str) -> dict[str, Any]:
+        """The parameters under the names that the rest of fastslp gives them, less `others`."""
+        options = {name: value for name, value in self.get_params().items() if name not in ("random_state", *others)}
+        return {name.removeprefix("feature_"): value for name, value in options.items()}
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fits rows X [n, p] with labels y [n], of two classes or more."""
+        # A fit that fails must not leave the last one to answer for the new features.
+        for name in ("classes_", "stopped_at_"):
+            vars(self).pop(name, None)
+        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        state = self.random_state
+        seed = state if isinstance(state, numbers.Number) else check_random_state(state).randint(2**31 - 1)
+        self.seed_ = resolve_seed(seed)
+        self._learn(finite_array("X", rows), encode_labels(labels, len(rows))[1], self.seed_)
+        self.classes_ = np.unique(labels)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """For two classes [rows], positive for `classes_[1]`. For more, [rows, classes]: the largest is predicted."""
+        check_is_fitted(self)
+        rows = finite_array("X", validate_data(self, X, dtype=np.float64, reset=False))
+        return decisions(self._model(), rows, len(self.classes_))
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The label of each row of X [rows, p]."""
+        chosen = decided(self.decision_function(X))
+        return np.asarray(self.classes_[chosen])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
+
+class _LinearClassifier(_Classifier):
+    def _rule(self) -> str | Rule:
+        raise NotImplementedError
+
+    def _learn(self, X: Floats, y: Integers, seed: int) -> None:
+        rule = model_rule(self._rule())
+        (self.coef_, self.intercept_), extras = linear_model(rule, X, y, seed)
+        self.rule_ = rule
+        if isinstance(rule, Perceptron):
+            self.stopped_at_ = extras.get("stopped_at", float(rule.iterations))
+
+    def _model(self) -> Model:
+        return Linear(self.coef_, self.intercept_)
+
+
+class RuleClassifier(_LinearClassifier):
+    """Any rule, as text such as "rda:ridge=1" or as one of `fastslp.rules`. It assumes equal priors.
+
+    A perceptron has `balance` on unless the rule turns it off. An oracle is refused.
+
+    Attributes:
+        coef_: The weights in the original units, [pair, p], for the pairs of classes (0, 1), (0, 2), ..., (1, 2), ...
+        intercept_: The biases, [pair]. A positive score is a vote for the pair's second class.
+        rule_: The rule that was fitted.
+        seed_: The seed, which matters only to rules that draw.
+        stopped_at_: Of a perceptron, the iteration kept; with more than two classes, its mean over the pairs.
+    """
+
+    def __init__(self, rule: str | Rule = "perceptron-cv", *, random_state: _RandomState = None):
+        self.rule = rule
+        self.random_state = random_state
+
+    def _rule(self) -> str | Rule:
+        return self.rule
+
+
+class SLPClassifier(_LinearClassifier):
+    """The single-layer perceptron, with equal priors.
+
+    The parameters are the options of `fastslp.rules.Perceptron`, and the attributes those of `RuleClassifier`.
+    """
+
+    def __init__(
+        self,
+        *,
+        feature_transform: str = "centre",
+        activation: str = "tanh",
+        targets: str | Sequence[float] = "limiting",
+        step: str | float = "auto",
+        growth: float = 1.0,
+        iterations: int = 100,
+        init: float = 0.0,
+        start: str | Rule | ArrayLike | None = None,
+        decay: float = 0.0,
+        guard: bool = False,
+        stop: str = "last",
+        margin: float = 0.0,
+        random_state: _RandomState = None,
+    ):
+        self.feature_transform, self.activation, self.targets = feature_transform, activation, targets
+        self.step, self.growth, self.iterations, self.decay, self.guard = step, growth, iterations, decay, guard
+        self.init, self.start, self.random_state = init, start, random_state
+        self.stop, self.margin = stop, margin
+
+    def _rule(self) -> Rule:
+        return Perceptron(**self._options())
+
+
+class SLPClassifierCV(_LinearClassifier):
+    """The rule `perceptron-cv`: z-scored, with equal priors, and stopped by stratified 5-fold cross-validation.
+
+    It draws nothing, and needs two rows of each class. The attributes are those of `RuleClassifier`.
+    """
+
+    random_state = 0
+
+    def __init__(
+        self,
+        *,
+        feature_transform: str = "zscore",
+        activation: str = "tanh",
+        targets: str | Sequence[float] = "limiting",
+        step: str | float = "auto",
+        growth: float = 1.03,
+        iterations: int = 300,
+        decay: float = 0.0,
+        guard: bool = False,
+    ):
+        self.feature_transform, self.activation, self.targets = feature_transform, activation, targets
+        self.step, self.growth, self.iterations, self.decay, self.guard = step, growth, iterations, decay, guard
+
+    def _rule(self) -> Rule:
+        return PerceptronCV(**self._options())
+
+
+class NetworkClassifier(_Classifier):
+    """A network of sigmoid units with one hidden layer, or none if `hidden` is 0. It assumes equal priors.
+
+    The other parameters are those of `fastslp.select_network`. Unless `stop` is "last", stratified 5-fold
+    cross-validation chooses the iteration. A row gets the class whose code is nearest to the outputs.
+
+    Attributes:
+        seed_: The seed of the starting weights and the folds.
+        stopped_at_: The iteration kept.
+    """
+
+    def __init__(
+        self,
+        hidden: int = 4,
+        *,
+        feature_transform: str = "zscore",
+        coding: str = "per-class",
+        targets: str | Sequence[float] | None = None,
+        optimiser: str = "rprop",
+        step: float | None = None,
+        iterations: int = 500,
+        stop: str = "best",
+        patience: int = 10,
+        random_state: _RandomState = None,
+    ):
+        self.hidden, self.coding, self.targets = hidden, coding, targets
+        self.feature_transform, self.random_state = feature_transform, random_state
+        self.optimiser, self.step, self.iterations = optimiser, step, iterations
+        self.stop, self.patience = stop, patience
+
+    def _learn(self, X: Floats, y: Integers, seed: int) -> None:
+        self._network = network_model(self.hidden, Training(**self._options("hidden")), X, y, seed)
+        self.stopped_at_ = float(self._network.iteration)
+
+    def _model(self) -> Model:
+        return self._network
