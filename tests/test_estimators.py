@@ -91,7 +91,9 @@ def test_votes_and_their_ties_go_as_in_a_study(scale):
 
 def test_euclidean_votes_find_the_nearest_mean():
     X, y = blobs([5, 20, 9, 12])
-    np.testing.assert_array_equal(RuleClassifier("euclidean").fit(X, y).predict(X), NearestCentroid().fit(X, y).predict(X))
+    np.testing.assert_array_equal(
+        RuleClassifier("euclidean").fit(X, y).predict(X), NearestCentroid().fit(X, y).predict(X)
+    )
 
 
 @each_estimator

@@ -10,10 +10,12 @@ import typer
 from fastslp._errors import FastslpWarning, InputError
 from fastslp._version import VERSION
 from fastslp.cli._curve import curve
+from fastslp.cli._fit import fit
 from fastslp.cli._flags import with_flag_groups
 from fastslp.cli._gamma import gamma
 from fastslp.cli._output import say
 from fastslp.cli._plot import plot
+from fastslp.cli._predict import predict
 from fastslp.cli._run import run
 from fastslp.cli._select import select
 from fastslp.cli._show import show
@@ -28,6 +30,8 @@ _COMMANDS = [
     theory,
     gamma,
     select,
+    fit,
+    predict,
     run,
     show,
     plot,
