@@ -7,6 +7,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from fastslp._errors import InputError, unknown
 
+_SPELLINGS = {"center": "centre", "z-score": "zscore"}
+
 
 def _no_flag(value: object) -> object:
     if isinstance(value, bool):
@@ -14,10 +16,15 @@ def _no_flag(value: object) -> object:
     return value
 
 
+def _whole(value: object) -> object:
+    """Takes 1e6 for a million."""
+    return float(value) if isinstance(value, str) and "e" in value else _no_flag(value)
+
+
 Number = Annotated[float, Field(allow_inf_nan=False, ge=-1e70, le=1e70), BeforeValidator(_no_flag)]
 Positive = Annotated[Number, Field(gt=0)]
 NotNegative = Annotated[Number, Field(ge=0)]
-Count = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_no_flag)]
+Count = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_whole)]
 
 
 class Options(BaseModel):
@@ -65,6 +72,7 @@ def split_text(text: str) -> tuple[str, dict[str, str]]:
             raise InputError(f"Cannot read {part.strip()!r} in {text!r}; write name:key=value,key=value.")
         if key in options:
             raise InputError(f"The option {key} is given twice in {text!r}; keep one.")
+        value = _SPELLINGS.get(value.lower(), value.lower())
         options[key] = value[1:-1] if value[0] + value[-1] == "()" else value
     return name.strip(), options
 

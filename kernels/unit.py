@@ -1,7 +1,7 @@
 """The perceptron's output unit: its cost and the gradient of that cost, from the scores of a set's rows.
 
-tanh(g) = 2 sigmoid(2g) - 1, so both are the sigmoid with a `gain` of 1 or 2, and their targets lie in [0, 1]. A gain of 0
-means the linear unit. `goals` has two rows: each learning row's target, and its share of the cost (zero for padding).
+tanh(g) = 2 sigmoid(2g) - 1, so both are the sigmoid with a `gain` of 1 or 2, and their targets lie in [0, 1]. A gain
+of 0 means the linear unit. `goals` has two rows: each learning row's target, and its share of the cost (0 for padding).
 """
 
 import math

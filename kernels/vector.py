@@ -1,7 +1,7 @@
 """Vectors of eight numbers for Numba. LLVM splits them to suit the CPU, so one source serves AVX-512, AVX2 and NEON.
 
-Floats have + - * / abs and comparisons, which give masks. Words, of 64 bits, have + - * & | ^ << >>. Masks have & and |.
-A scalar operand stands for itself in every lane. Nothing here checks bounds.
+Floats have + - * / abs and comparisons, which give masks. Words, of 64 bits, have + - * & | ^ << >>. Masks have &
+and |. A scalar operand stands for itself in every lane. Nothing here checks bounds.
 """
 
 import operator

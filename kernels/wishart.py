@@ -59,7 +59,7 @@ def traces(squares: Floats, order: int, out: Floats) -> None:
 
 @kernel
 def eigenvalue_moments(key: int, first: int, freedom: Floats, order: int, work: Floats, out: Floats) -> None:
-    """`freedom` holds the degrees of freedom of B's entries, filled with ones to whole batches. `work` has three rows."""
+    """`freedom` holds the degrees of freedom of B's entries, then ones to whole batches. `work` has three rows."""
     for r in range(len(out)):
         fill_chi_squares(freedom, key, first + r, work, work[2])
         traces(work[2], order, out[r])

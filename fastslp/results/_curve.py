@@ -102,10 +102,10 @@ def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
         mean, se = np.array([estimate(result[quantity][place][i])[:2] for i in order]).T
         theory = result["theory"][place][order] if quantity == "error" else np.full(x.size, np.nan)
         known = np.isfinite(theory)
-        ax.plot(x, theory, **style | {"marker": "_" if known.sum() == 1 else "", "markersize": 14})
+        ax.plot(x, theory, **_style.varied(style, marker="_" if known.sum() == 1 else "", markersize=14))
         if (known != np.isfinite(mean)).any():
             ax.plot(x, mean, color=style["color"], linewidth=0.7, alpha=0.35)
-        points = style | {"linestyle": "none", "label": _style.plain(describe(labels))}
+        points = _style.varied(style, linestyle="none", label=_style.plain(describe(labels)))
         ax.errorbar(x, mean, 1.96 * np.nan_to_num(se), elinewidth=1, capsize=2, **points)
         kinds |= set(result["theory_kind"][place][order][known])
         shown += mean[np.isfinite(mean)].tolist()

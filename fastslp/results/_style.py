@@ -66,6 +66,10 @@ def styles(names: Sequence[str]) -> list[dict[str, Any]]:
     return found
 
 
+def varied(style: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    return style | changes
+
+
 def plain(text: object, width: int = 46) -> str:
     """A user's text as it is: matplotlib would read $ as mathematics, and hide a label that starts with _."""
     lines = textwrap.wrap(str(text), width, placeholder="…", max_lines=3)
@@ -98,7 +102,7 @@ def finish(ax: Axes) -> None:
     ax.set_axisbelow(True)
     labels = ax.get_legend_handles_labels()[1]
     if labels and ax.get_legend() is None:
-        beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 7 else {}
+        beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 7 else {}
         ax.legend(fontsize=8.5, edgecolor="none", handlelength=2.6, **beside)
 
 

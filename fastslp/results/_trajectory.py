@@ -69,15 +69,13 @@ def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
         if quantity == "angle":
             for (label, _), own, angles in zip(references, styles, result["angle"][place], strict=False):
                 own = own | ({"marker": style["marker"]} if varying else {"marker": ""})
-                _band(ax, x, *_quartiles(angles), own, _style.plain(f"to {label}" + f", {varying}" * bool(varying)))
+                _band(ax, x, _quartiles(angles), own, _style.plain(f"to {label}" + f", {varying}" * bool(varying)))
             continue
         mean, se = np.array([estimate(values)[:2] for values in result[quantity][place]]).T
         _band(
             ax,
             x,
-            mean - 1.96 * se,
-            mean,
-            mean + 1.96 * se,
+            np.array([mean - 1.96 * se, mean, mean + 1.96 * se]),
             style | {"markersize": 3},
             _style.plain(varying or labels["rule"]),
         )
@@ -96,7 +94,8 @@ def _quartiles(values: Floats) -> Floats:
     return np.array([np.percentile(row, [25, 50, 75]) if row.size else [np.nan] * 3 for row in valid]).T
 
 
-def _band(ax: "Axes", x: Floats, low: Floats, middle: Floats, high: Floats, style: dict[str, Any], label: str) -> None:
+def _band(ax: "Axes", x: Floats, levels: Floats, style: dict[str, Any], label: str) -> None:
+    low, middle, high = levels
     known = np.isfinite(middle)
     if known.any():
         ax.plot(x[known], middle[known], **style, label=label)

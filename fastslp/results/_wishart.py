@@ -56,11 +56,11 @@ def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
             np.array([row[name] for row in table if row["p"] == p]) for name in ("dof", "mean", "se", "theory")
         )
         finite = np.isfinite(theory)
-        ax.plot(dof, np.where(finite, theory, np.nan), **style | {"marker": ""}, label=f"p = {p}, exact")
-        points = style | {"linestyle": "none"}
+        ax.plot(dof, np.where(finite, theory, np.nan), **_style.varied(style, marker=""), label=f"p = {p}, exact")
+        points = _style.varied(style, linestyle="none")
         ax.errorbar(dof[finite], mean[finite], 1.96 * np.nan_to_num(se[finite]), **points, label=f"p = {p}, simulated")
         if not finite.all():
-            ax.plot(dof[~finite], mean[~finite], **points | {"marker": "x"}, label="infinite: not converging")
+            ax.plot(dof[~finite], mean[~finite], **_style.varied(points, marker="x"), label="infinite: not converging")
     _style.log_axis(ax, "y")
     ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     ax.set(xlabel="Degrees of freedom", ylabel=statistic.replace("_", " ").capitalize())

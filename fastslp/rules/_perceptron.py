@@ -140,7 +140,7 @@ class Perceptron(Rule):
     def _noise(self, sets: Sets) -> Floats | None:
         if not self.init:
             return None
-        normals = layout.empty(len(sets), layout.padded(sets.p + 1, philox.BATCH))
+        normals: Floats = layout.empty(len(sets), layout.padded(sets.p + 1, philox.BATCH))
         philox.normals(sets.key("start"), sets.first, sets.substream, normals)
         return normals[:, : sets.p + 1] * (self.init / math.sqrt(sets.p + 1 + (sets.delta or 0) ** 2))
 

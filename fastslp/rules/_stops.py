@@ -1,4 +1,4 @@
-"""Which iteration of the perceptron is kept. Each function gives that hyperplane, with its iteration as `stopped_at`."""
+"""Which iteration of the perceptron is kept. Each function gives that hyperplane, and the iteration in `extras`."""
 
 from dataclasses import replace
 

@@ -18,6 +18,7 @@ def rule_types() -> dict[str, type[Rule]]:
 def as_rule(rule: str | Rule | Mapping[str, Any]) -> Rule:
     if isinstance(rule, Rule):
         return rule
+    options: dict[str, Any]
     if isinstance(rule, str):
         name, options = split_text(rule)
     elif isinstance(rule, Mapping) and "name" in rule:

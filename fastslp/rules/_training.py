@@ -47,8 +47,8 @@ def measure(rule: "Perceptron", rows: Floats, counts: tuple[int, ...], goals: Fl
 def choose_form(n: int, p: int, decay: float) -> int:
     """Whichever reads fewer numbers in a step."""
     if decay == 0 and n <= LARGEST_FULL_GRAM and n <= 2 * p + 8:
-        return perceptron.GRAM
-    return perceptron.TRIANGLE if decay == 0 and LARGEST_FULL_GRAM < n <= 3 * p else perceptron.COLUMNS
+        return int(perceptron.GRAM)
+    return int(perceptron.TRIANGLE if decay == 0 and LARGEST_FULL_GRAM < n <= 3 * p else perceptron.COLUMNS)
 
 
 class Training:

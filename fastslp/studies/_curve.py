@@ -38,9 +38,9 @@ def learning_curve(
 ) -> Result:
     """Fits every rule to the same learning sets of each size, and scores it.
 
-    A rule is text, one of `fastslp.rules`, or a scikit-learn classifier. The result has `error` [rule, size, replicate],
-    `class_error` [rule, size, class, replicate] and, where a formula applies, `theory` [rule, size].
-    `keep=["weights"]` adds `weights` and `bias`.
+    A rule is text, one of `fastslp.rules`, or a scikit-learn classifier. The result has `error`
+    [rule, size, replicate], `class_error` [rule, size, class, replicate] and, where a formula applies, `theory`
+    [rule, size]. `keep=["weights"]` adds `weights` and `bias`.
     """
     return run(Grid.single(Curve(source, rules=rules, sizes=sizes, keep=keep)), **running)
 

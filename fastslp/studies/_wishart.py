@@ -22,8 +22,9 @@ LARGEST_ORDER = 10**6
 def wishart_moments(p: int | Iterable[int], dof: int | Iterable[int], **running: Unpack[Running]) -> Result:
     """Simulates x, a random non-zero eigenvalue of a p-dimensional Wishart matrix with `dof` degrees of freedom.
 
-    A replicate is one matrix. `eigenvalue`, `square`, `inverse` and `inverse_square` [p, dof, replicate] are its means of
-    x, x^2, 1/x and 1/x^2. The summary adds Raudys' gamma = sd(1/x) / mean(1/x). `target_se` is about the mean of 1/x.
+    A replicate is one matrix. `eigenvalue`, `square`, `inverse` and `inverse_square` [p, dof, replicate] are its means
+    of x, x^2, 1/x and 1/x^2. The summary adds Raudys' gamma = sd(1/x) / mean(1/x).
+    `target_se` is about the mean of 1/x.
     """
     return run(Grid.single(Wishart(p=p, dof=dof)), **running)
 

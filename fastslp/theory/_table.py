@@ -75,4 +75,5 @@ def tabulate(
 def crossings(source: object, rules: Mapping[str, Rule], method: str) -> Iterator[str]:
     for first, second in itertools.combinations(rules, 2):
         with contextlib.suppress(NoFormula):
-            yield f"{first} and {second} cross at N = {crossing(source, rules[first], rules[second], method=method):.2f}."
+            size = crossing(source, rules[first], rules[second], method=method)
+            yield f"{first} and {second} cross at N = {size:.2f}."

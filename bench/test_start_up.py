@@ -1,0 +1,28 @@
+import os
+import subprocess
+import sys
+import time
+
+from racing import ALL_CORES, Side
+
+SMALL = "curve C --rule euclidean --rule fisher --sizes 15,25 --replicates 100 --seed 1"
+README = "curve C --rule euclidean --rule fisher --rule perceptron --sizes 12,15,25,40,80 --seed 1 --out c.h5 --plot c.png"
+
+
+def python(*arguments, **options):
+    return subprocess.run([sys.executable, *arguments], check=True, capture_output=True, **options)
+
+
+def test_a_small_curve(race):
+    ours = Side(lambda: python("-m", "fastslp", *SMALL.split()), 1)
+    peers = {"importing numba, scipy.linalg, h5py, pandas": Side(lambda: python("-c", "import numba, scipy.linalg, h5py, pandas"), 1)}
+    answer, _ = race("A small `fastslp curve`, start to end", ours, peers, target=round(1 / 1.5, 2), unit="run")
+    assert b"fisher" in answer.stdout
+
+
+def test_the_first_run(report, tmp_path):
+    unpin = (lambda: os.sched_setaffinity(0, ALL_CORES)) if ALL_CORES else None
+    empty_cache, started = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, time.perf_counter()
+    finished = python("-m", "fastslp", *README.split(), cwd=tmp_path, env=empty_cache, preexec_fn=unpin)
+    report(f"The README's command with nothing compiled: {time.perf_counter() - started:.1f} s (aim 15).")
+    assert b"Compiling" in finished.stderr

@@ -1,0 +1,15 @@
+"""Comparisons that many tests make."""
+
+import numpy as np
+
+
+def assert_mean(values, expected, se=0.0, rounding=0.0):
+    """Within 4 combined standard errors, plus the reference's rounding. NaN values are left out."""
+    values = np.asarray(values, float)
+    values = values[~np.isnan(values)]
+    combined = np.hypot(values.std(ddof=1) / np.sqrt(values.size), se)
+    assert abs(values.mean() - expected) <= 4 * combined + rounding, (values.mean(), expected, combined)
+
+
+def cosines(first, second):
+    return (first * second).sum(axis=-1) / np.linalg.norm(first, axis=-1) / np.linalg.norm(second, axis=-1)

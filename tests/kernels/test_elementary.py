@@ -1,0 +1,37 @@
+import numpy as np
+from numba import njit
+
+from fastslp_kernels import elementary
+from fastslp_kernels.vector import load, store
+
+
+@njit
+def evaluate(x):
+    out = np.empty((4, x.size))
+    for i in range(0, x.size, 8):
+        store(out, 0, i, elementary.exp(load(x, i)))
+        store(out, 1, i, elementary.log(load(x, i)))
+        cosine, sine = elementary.cosine_and_sine(load(x, i))
+        store(out, 2, i, cosine)
+        store(out, 3, i, sine)
+    return out
+
+
+def test_exp_over_its_whole_range():
+    x = np.linspace(-708, 709, 80_000)
+    np.testing.assert_allclose(evaluate(x)[0], np.exp(x), rtol=1e-15)
+
+
+def test_exp_beyond_its_range():
+    x = np.array([-np.inf, -1e300, -709, 0, 709, 710, 1e300, np.inf])
+    np.testing.assert_allclose(evaluate(x)[0], [0, 0, 0, 1, *[np.exp(709)] * 4], rtol=1e-15)
+
+
+def test_log():
+    x = np.concatenate([np.geomspace(1e-300, 1e300, 40_000), 1 - np.geomspace(2.0**-53, 0.5, 40_000)])
+    np.testing.assert_allclose(evaluate(x)[1], np.log(x), rtol=1e-15)
+
+
+def test_cosine_and_sine():
+    turns = np.linspace(0, 1, 80_000)
+    np.testing.assert_allclose(evaluate(turns)[2:], [np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)], atol=1e-15)

@@ -1,0 +1,135 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from checks import assert_mean
+from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
+from sklearn.tree import ExtraTreeClassifier
+
+import fastslp as fs
+from fastslp.rules._text import rule_types
+from fastslp.studies import _tasks
+
+C = fs.Gaussian.named("C")
+
+
+def test_simulation_and_theory_agree_with_the_exact_values():
+    exact = [[0.04164, 0.03704, 0.03444, 0.03225], [0.11359, 0.04338, 0.02505, 0.01581]]
+    result = fs.learning_curve(C, ["euclidean", "fisher"], [15, 25, 40, 80], replicates=20_000, seed=1)
+    np.testing.assert_allclose(result["theory"], exact, atol=1e-5)
+    for place in np.ndindex(2, 4):
+        assert_mean(result["error"][place], np.array(exact)[place], rounding=5e-6)
+
+
+@pytest.mark.parametrize("rule", ["euclidean", "fisher", "pseudo-fisher", "least-squares"])
+@pytest.mark.parametrize(("p", "delta", "size"), [(50, 1.68, 50), (50, 3.76, 30), (20, 3.76, "10+30"), (3, 2, "2+9")])
+def test_each_class_agrees_with_theory(rule, p, delta, size):
+    result = fs.learning_curve(fs.Gaussian.spherical(p, delta), [rule], [size], replicates=2000, seed=1)
+    for values, exact in zip(result["class_error"][0, 0], result["theory_class_error"][0, 0], strict=True):
+        assert_mean(values, exact)
+
+
+def test_the_pseudo_fisher_peak():
+    result = fs.learning_curve(fs.Gaussian.spherical(50, 4), ["pseudo-fisher"], [10, 26, 100], replicates=2000, seed=1)
+    for values, exact, rounding in zip(result["error"][0], [0.233, 0.379, 0.0467], [5e-4, 5e-4, 5e-5], strict=True):
+        assert_mean(values, exact, rounding=rounding)
+
+
+@pytest.mark.parametrize("source", [C.contaminated(swap=0.1), fs.Gaussian(C.means, [C.covariance, np.eye(20)])])
+def test_no_theory_is_shown_where_its_assumptions_fail(source):
+    summary = fs.learning_curve(source, ["euclidean", "fisher"], [15], replicates=5, seed=1).summary()
+    assert summary["theory"].isna().all() and summary["theory_kind"].isna().all()
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_bits_depend_on_nothing_but_the_replicate(classes, monkeypatch):
+    source = C if classes == 2 else fs.Dataset(*fs.Gaussian(2 * np.eye(3, 11), np.ones(11)).draw(25, seed=1))
+    rules = [*rule_types(), "perceptron:init=1,stop=oracle", "rda:ridge=oracle", "euclidean:transform=whiten"]
+    whole = fs.learning_curve(source, rules, [4, 12], replicates=30, seed=7, workers=2)
+    monkeypatch.setattr(_tasks, "BLOCK_FLOATS", 1)
+    for i, rule in enumerate(rules):
+        part = fs.learning_curve(source, [rule], [12], replicates=13, seed=7, workers=1)
+        assert part["class_error"][0, 0].tobytes() == whole["class_error"][i, 1, :, :13].tobytes(), rule
+
+
+def test_a_missing_fit_is_explained_once():
+    with pytest.warns(fs.FastslpWarning) as caught:
+        result = fs.learning_curve(C, ["fisher"], [5, 10, 11], replicates=9, seed=1)
+    assert [str(warning.message) for warning in caught] == result.notes
+    assert result.notes == [
+        "fisher at size 5, 10: no fit, as it needs at least 22 rows in two classes (11 of each) when p is 20."
+    ]
+    assert caught[0].filename == __file__
+    assert result.summary()["valid"].tolist() == [0, 0, 9]
+
+
+def test_kept_weights_are_those_of_fit():
+    result = fs.learning_curve(C, ["fisher"], [15], replicates=5, seed=1, keep=["weights"])
+    fitted = fs.fit("fisher", *C.draw(15, replicates=5, seed=1))
+    np.testing.assert_array_equal(result["weights"][0, 0].T, fitted.weights)
+    np.testing.assert_array_equal(result["bias"][0, 0], fitted.bias)
+
+
+def test_a_drawn_seed_is_printed_and_repeats_the_study(capsys):
+    first = fs.learning_curve(C, ["euclidean"], [5], replicates=5)
+    assert str(first.seed) in capsys.readouterr().err
+    np.testing.assert_array_equal(
+        fs.learning_curve(C, "euclidean", 5, replicates=5, seed=first.seed)["error"], first["error"]
+    )
+
+
+def test_a_scikit_learn_classifier_gets_the_same_sets(example_table, tmp_path):
+    table, rules = (
+        fs.read_table(example_table),
+        ["euclidean", NearestCentroid(), ExtraTreeClassifier(), KNeighborsClassifier(9)],
+    )
+    options = {"sizes": [4], "replicates": 6, "seed": 1}
+    errors = fs.learning_curve(table, rules, **options, out=tmp_path / "a.h5")["error"]
+    np.testing.assert_array_equal(errors[0], errors[1])
+    np.testing.assert_array_equal(fs.learning_curve(table, rules, **options)["error"], errors)
+    assert "the estimator refused" in fs.load(tmp_path / "a.h5").notes[0]
+    with pytest.raises(fs.InputError, match="cannot be resumed"):
+        fs.learning_curve(table, rules, **options, out=tmp_path / "a.h5")
+
+
+def test_a_scikit_learn_classifier_on_a_model():
+    errors = fs.learning_curve(C, ["euclidean", NearestCentroid()], [5], replicates=30, seed=1)["error"]
+    assert_mean(errors[0, 0] - errors[1, 0], 0)
+
+
+def test_a_default_curve_on_a_wide_table_forms_no_p_by_p_matrix():
+    def peak_memory(p):
+        table = fs.Dataset(*fs.Gaussian.spherical(p, 6).draw("22+40", seed=1))
+        tracemalloc.start()
+        result = fs.learning_curve(table, replicates=2, seed=1, workers=1)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert not np.isnan(result["error"]).any()
+        return peak
+
+    fs.learning_curve(fs.Dataset(*C.draw(9, seed=1)), replicates=1, seed=1)  # Compiles outside the measurement.
+    assert peak_memory(6000) < 8 * 6000**2 / 4
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"rules": ["fisher", "fisher:transform=none"]}, "given twice"),
+        ({"rules": []}, "empty"),
+        ({"rules": [LinearRegression()]}, "not a scikit-learn classifier"),
+        ({"rules": ["perceptron:start=1/2"]}, "2 numbers for 20 features"),
+        ({"sizes": [5, "5+5"]}, "given twice"),
+        ({"sizes": [0]}, "A size is 0"),
+        ({"sizes": [2.5]}, "Cannot read the size"),
+        ({"replicates": 0}, "replicates is 0"),
+        ({"seed": -1}, "seed is -1"),
+        ({"keep": ["rows"]}, "Unknown quantity"),
+        ({"replicate": 5}, "did you mean 'replicates'"),
+        ({"source": "C"}, "give a Gaussian"),
+        ({"source": fs.Gaussian.named("three-class")}, "3 classes"),
+    ],
+)
+def test_bad_studies(options, message):
+    with pytest.raises(fs.InputError, match=message):
+        fs.learning_curve(**{"source": C, "rules": ["fisher"], "sizes": [5]} | options)
