@@ -134,14 +134,14 @@ def test_fit_refuses_the_oracle():
 
 @pytest.mark.parametrize(("counts", "p"), [((4, 5), 19), ((13, 16), 5)])
 def test_bits_depend_on_neither_the_block_nor_the_other_rules(counts, p, monkeypatch):
-    X, y = naive.random_sets(counts, p, 7)
+    X, y = naive.random_sets(counts, p, 11)
     # Sets that take other paths, so that anything they leave behind would show.
     X[1, :, 1:], X[3, :, 0], X[4, -1], X[5] = 0.1, X[3, :, 2], X[4, 0], X[5] * 1e40
     sets = as_sets(X, y, 1)[0]
     together = [as_rule(rule)._fit(sets) for rule in ALL]
     monkeypatch.setattr(_slices, "WORK_PER_CALL", 1)
     for rule, whole in zip(ALL, together, strict=True):
-        for start, stop in [(0, 7), (2, 5), *((r, r + 1) for r in range(7))]:
+        for start, stop in [(0, 11), (2, 11), *((r, r + 1) for r in range(11))]:
             part = as_rule(rule)._fit(replace(sets, rows=sets.rows[start:stop], first=start))
             for name in ("weights", "bias", "status"):
                 assert_array_equal(getattr(part, name), getattr(whole, name)[start:stop], err_msg=rule)
