@@ -14,7 +14,7 @@ class NetworkFlags:
     coding: Annotated[str | None, Option(metavar="per-class|ordered", help="An output per class, or one.")] = None
     targets: Annotated[str | None, Option(help="As 0.1/0.9, or one for each ordered class: 0.1/0.5/0.9.")] = None
     optimiser: Annotated[str | None, Option(metavar="rprop|gradient", help="rprop needs no tuning.")] = None
-    step: Annotated[float | None, Option(help="The gradient's factor, or rprop's first step.")] = None
+    step: Annotated[str | None, Option(metavar="auto|NUMBER", help="The gradient's factor, or rprop's first.")] = None
     iterations: Annotated[int | None, Option(help="500 by default.")] = None
     stop: Annotated[str | None, Option(metavar="best|last|patience", help="Which weights to keep.")] = None
     patience: Annotated[int | None, Option(help="Iterations without improvement that end training; 10.")] = None

@@ -1,6 +1,6 @@
 """How a network is coded, trained and stopped."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -28,9 +28,9 @@ Targets = Annotated[tuple[Annotated[Number, Field(ge=0, le=1)], ...], BeforeVali
 
 class Training(Options):
     coding: Coding = "per-class"
-    targets: Targets | None = Field(None, description="numbers from 0 to 1, as 0.1/0.9")
+    targets: Targets = Field((0.1, 0.9), description="numbers from 0 to 1, as 0.1/0.9")
     optimiser: Optimiser = "rprop"
-    step: Annotated[Positive, Field(le=1e6)] | None = Field(None, description="a positive number up to 1e6")
+    step: Literal["auto"] | Annotated[Positive, Field(le=1e6)] = Field("auto", description="auto, or above 0 to 1e6")
     iterations: Annotated[Count, Field(le=10**7)] = Field(500, description="a whole number from 1 to 10,000,000")
     stop: Stop = "best"
     patience: Count = Field(10, description="a whole number of iterations, 1 or more")
@@ -40,26 +40,21 @@ class Training(Options):
     def _title(cls) -> str:
         return "the network"
 
-    def targets_for(self, classes: int) -> list[float]:
-        count = classes if self.coding == "ordered" else 2
-        targets = np.linspace(0.1, 0.9, count).round(12).tolist() if self.targets is None else list(self.targets)
-        if self.coding == "ordered" and not len(set(targets)) == len(targets) == count:
-            raise InputError(f"The targets are {targets}; give {count} different numbers, one for each class.")
-        if self.coding == "per-class" and (len(targets) != 2 or targets[0] >= targets[1]):
-            raise InputError(f"The targets are {targets}; with an output per class, give a low and a high one.")
-        return list(targets)
-
     def codes(self, classes: int) -> Floats:
         """The outputs that stand for each class, [class, output]."""
-        targets = np.array(self.targets_for(classes))
-        return targets[:, None] if self.coding == "ordered" else targets[np.eye(classes, dtype=int)]
+        given = list(self.targets)
+        if self.coding == "per-class":
+            if len(given) != 2 or given[0] >= given[1]:
+                raise InputError(f"The targets are {given}; with an output per class, give a low and a high one.")
+            return np.where(np.eye(classes), given[1], given[0])
+        if len(given) not in (2, classes) or len(set(given)) < len(given):
+            raise InputError(f"The targets are {given}; give the first and last, or {classes} different numbers.")
+        return (np.linspace(given[0], given[1], classes) if len(given) == 2 else np.array(given))[:, None]
 
     def step_for(self, p: int) -> float:
         """iRprop- moves all p weights of a unit at once, so its first step shrinks with p."""
-        return self.step or (0.1 / p if self.optimiser == "rprop" else GRADIENT_STEP)
-
-    def resolved(self, p: int, classes: int) -> dict[str, Any]:
-        return self.model_dump() | {"targets": self.targets_for(classes), "step": self.step_for(p)}
+        automatic = 0.1 / p if self.optimiser == "rprop" else GRADIENT_STEP
+        return automatic if self.step == "auto" else self.step
 
 
 def checked_hidden(hidden: object) -> int:

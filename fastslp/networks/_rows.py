@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastslp._arrays import Floats, Integers
+from fastslp._arrays import Array, Floats, Integers
 from fastslp.networks._options import Transform
 from fastslp_kernels import layout, moments, network
 
@@ -40,7 +40,10 @@ class Part(NamedTuple):
         """
         held = (np.arange(len(self.labels)) % folds == fold) & (np.bincount(self.labels) > 1)[self.labels]
         training = Part.balanced(self.rows, self.chosen[~held], self.labels[~held])
-        return training, Part(self.rows, self.chosen[held], self.labels[held], self.shares[held])
+        return training, self.subset(held)
+
+    def subset(self, mask: Array) -> "Part":
+        return Part(self.rows, self.chosen[mask], self.labels[mask], self.shares[mask])
 
     def scaling(self, p: int, transform: Transform) -> Scaling:
         if transform == "none":

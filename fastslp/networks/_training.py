@@ -38,7 +38,7 @@ class Trainer:
 
     def guided(self, start: Floats, training: Part, guide: Floats) -> Run:
         """Keeps weights by the errors in `guide` [iteration]."""
-        return self._run(start, training, Part(training.rows, *(values[:0] for values in training[1:])), guide)
+        return self._run(start, training, training.subset(np.zeros(len(training.chosen), bool)), guide)
 
     def unstopped(self, start: Floats, training: Part) -> Run:
         return self.guided(start, training, -np.arange(self.options.iterations + 1.0))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import stdtrit
 
 from fastslp._errors import InputError, real_number
 from fastslp.results._curve import source_title
@@ -48,7 +49,7 @@ def leaders(result: Result, point: Place, size: int, quantity: str, tolerance: f
 
     def ties(i: int) -> bool:
         gap = estimate(values[i] - values[best])
-        margin = by_rows if _is_table(result) or gap.valid < 2 else 2 * gap.se
+        margin = by_rows if _is_table(result) or gap.valid < 2 else stdtrit(gap.valid - 1, 0.975) * gap.se
         return bool(gap.mean <= max(margin, tolerance * result["mistake_mse"][point][best, size]))
 
     return [best, *(i for i in candidates if i != best and ties(i))]
@@ -63,7 +64,7 @@ def conclusion(result: Result, tolerance: float) -> str:
             where = f"With {describe(labels)}, at" if labels else "At"
             sentences.append(f"{where} size {size}, {_verdict(result, point, i, quantity, tolerance)}.")
     by_rows = _is_table(result) or len(result.axes("error")["replicate"]) < 2
-    margin = "one standard error over rows" if by_rows else "two standard errors of the paired difference"
+    margin = "one standard error over rows" if by_rows else "the 95% interval of the paired difference"
     sentences.append(f"A tie is within {margin}, or what {100 * tolerance:g} points more mistakes would add.")
     sentences.append(
         "Replicates are reshuffled folds of one table, so their spread is not that of new data."
@@ -114,18 +115,13 @@ def _draw_by_hidden(result: Result, ax: "Axes", quantity: str) -> None:
     beside = {name: dashes for name, dashes in beside.items() if f"{name}_{unit}" in list(result)}
     lines = [(at, i, labels | {"size": size}) for at, labels in sweep_points(result) for i, size in enumerate(sizes)]
     for (point, i, labels), style in zip(lines, _style.styles([describe(line[2]) for line in lines]), strict=True):
-        for name in (quantity, *beside):
-            values = result[f"{name}_{unit}" if name in beside else name][point][order, i]
-            mean, _, sd, _ = np.array([estimate(one) for one in values]).T
-            own = {"label": _style.plain(describe(labels))}
-            if name in beside:
-                own = {
-                    "linestyle": beside[name],
-                    "markerfacecolor": "white",
-                    "marker": "" if name == "true" else style["marker"],
-                }
-            bars = None if name == "true" else np.nan_to_num(sd)
-            ax.errorbar(hidden[order], mean, bars, elinewidth=0.8, capsize=2, **style | own)
+        looks: dict[str, Row] = {quantity: style | {"label": _style.plain(describe(labels))}}
+        for name, dashes in beside.items():
+            looks[f"{name}_{unit}"] = style | {"linestyle": dashes, "marker": ""}
+        for name, look in looks.items():
+            mean, _, sd, _ = np.array([estimate(values) for values in result[name][point][order, i]]).T
+            bars = np.nan_to_num(sd) if name in (quantity, f"training_{unit}") else None
+            ax.errorbar(hidden[order], mean, bars, elinewidth=0.8, capsize=2, **look)
     for name, dashes in beside.items():
         ax.plot([], [], color=_style.GREY, linestyle=dashes, linewidth=1.3, label=f"{name} {unit}")
     if f"bayes_{unit}" in list(result) and quantity.endswith(tuple(_NAMES)):

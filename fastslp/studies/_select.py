@@ -1,5 +1,6 @@
 """Choosing a network: the cross-validated error of each hidden size at each size."""
 
+import inspect
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Unpack
@@ -41,9 +42,9 @@ def select_network(
     folds: int | Literal["loo"] = 10,
     protocol: Literal["nested", "paper"] = "nested",
     coding: Coding | None = None,
-    targets: Sequence[float] | str | None = None,
+    targets: Sequence[float] | str = (0.1, 0.9),
     optimiser: Optimiser = "rprop",
-    step: float | None = None,
+    step: float | Literal["auto"] = "auto",
     iterations: int = 500,
     stop: Stop = "best",
     patience: int = 10,
@@ -61,22 +62,8 @@ def select_network(
     `kept_iteration`; and for a model `true_error` and `true_mse`. These follow `stop`. Each is also there for all three
     stopping rules on the same runs, as `error_by_stop` and so on.
     """
-    study = Select(
-        source,
-        hidden=hidden,
-        sizes=sizes,
-        folds=folds,
-        protocol=protocol,
-        coding=coding,
-        targets=targets,
-        optimiser=optimiser,
-        step=step,
-        iterations=iterations,
-        stop=stop,
-        patience=patience,
-        transform=transform,
-    )
-    return run(Grid.single(study), **running)
+    options = {name: value for name, value in locals().items() if name != "running"}
+    return run(Grid.single(Select(**options)), **running)
 
 
 class Select(Study):
@@ -85,6 +72,8 @@ class Select(Study):
     list_options = ("targets",)
     default_replicates = 10
     source: Source
+    # Study files take their keys from here: those of select_network, less the running options.
+    __signature__ = inspect.Signature(list(inspect.signature(select_network).parameters.values())[:-1])
 
     def __init__(
         self,
@@ -94,7 +83,7 @@ class Select(Study):
         sizes: object = None,
         folds: object = 10,
         protocol: str = "nested",
-        coding: str | None = None,
+        coding: Coding | None = None,
         **training: Any,
     ):
         self.source, classes = checked_source(source), len(checked_source(source).classes)
@@ -121,7 +110,7 @@ class Select(Study):
     def _default_coding(self) -> Coding:
         """One output suits classes that lie in order along a line, and few others."""
         gaps = None if self.places is None else np.diff(self.places)
-        return "ordered" if gaps is not None and ((gaps > 0).all() or (gaps < 0).all()) else "per-class"
+        return "ordered" if gaps is not None and ((gaps >= 0).all() or (gaps <= 0).all()) else "per-class"
 
     def _checked_counts(self, size: Size) -> Counts:
         counts = class_counts(size, len(self.source.classes))
@@ -143,7 +132,7 @@ class Select(Study):
 
     def options(self) -> dict[str, Any]:
         own = {"hidden": self.members, "sizes": self.groups, "folds": self.folds or "loo", "protocol": self.protocol}
-        return own | self.training.resolved(self.source.p, len(self.source.classes))
+        return own | self.training.model_dump(mode="json")
 
     def axes(self) -> dict[str, Sequence[Label]]:
         classes = [_label(name) for name in self.source.classes]

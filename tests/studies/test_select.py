@@ -125,6 +125,38 @@ def test_options_round_trip(options):
     assert resolved["sizes"] == [options.get("sizes", 12)]
 
 
+def test_the_function_and_study_files_have_the_same_defaults():
+    study = fs.select_network(table(4), replicates=1, seed=1).study
+    assert Select(table(4)).options().items() <= study.items()
+
+
+def test_a_swept_study_file_runs_again_from_its_result(tmp_path):
+    (tmp_path / "a.toml").write_text(
+        """
+        kind = "select"
+        source = "three-class"
+        hidden = [2]
+        sizes = [6]
+        folds = 3
+        iterations = 40
+        replicates = 2
+        seed = 1
+        protocol = ["nested", "paper"]
+        coding = ["ordered", "per-class"]
+        optimiser = ["rprop", "gradient"]
+        """
+    )
+    results = []
+    for name, copy in ("ab", "bc"):
+        with pytest.raises(SystemExit, match="0"):
+            main(["run", str(tmp_path / f"{name}.toml"), "--out", str(tmp_path / f"{name}.h5")])
+        results.append(fs.load(tmp_path / f"{name}.h5"))
+        (tmp_path / f"{copy}.toml").write_text(results[-1].study_file())
+    assert np.unique(results[0]["training_trace"][..., -1, :]).size == 8  # The protocols share their training runs.
+    assert_array_equal(results[0]["mse"], results[1]["mse"])
+    assert results[0].conclusion().count("least FPE") == 4
+
+
 def with_mse(source, values):
     result = fs.select_network(source, [0, 2, 4], 9, replicates=3, coding="ordered", **SMALL)
     arrays = {"mse": np.array(values)[:, None], "mse_row_se": np.full((3, 1, 3), 0.004)}
@@ -137,6 +169,12 @@ def test_ties_in_a_model_are_paired():
     assert "; hidden=4 ties with it" in result.conclusion()
     assert "no other ties" in result.conclusion(tolerance=0)
     assert "disjoint samples" in result.conclusion()
+
+
+def test_few_replicates_need_a_wide_gap():
+    # The gaps are 3.5 and 6.9 standard errors, and Student's t with two degrees of freedom asks for 4.3.
+    text = with_mse(THREE, [[0.05, 0.06, 0.07], [0.04] * 3, [0.07, 0.08, 0.09]]).conclusion()
+    assert "; hidden=0 ties with it" in text
 
 
 def test_ties_in_a_table_allow_for_its_few_rows():
@@ -175,7 +213,7 @@ def test_a_run_that_was_still_improving_is_noted():
         ({"protocol": "inner"}, "protocol"),
         ({"targets": [0.9, 0.1]}, "low and a high"),
         ({"targets": [0, 2]}, "from 0 to 1"),
-        ({"coding": "ordered", "targets": [0.1, 0.9]}, "3 different"),
+        ({"coding": "ordered", "targets": [0.1, 0.9, 0.9]}, "3 different"),
         ({"iterations": 0}, "iterations"),
         ({"step": float("nan")}, "step"),
         ({"stop": "early"}, "patience"),
