@@ -1,9 +1,9 @@
 """How a network is coded, trained and stopped."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from fastslp._arrays import Floats
 from fastslp._errors import InputError, whole_number
@@ -36,6 +36,11 @@ class Training(Options):
     patience: Count = Field(10, description="a whole number of iterations, 1 or more")
     transform: Transform = "zscore"
 
+    @field_validator("targets", "step", mode="before")
+    @classmethod
+    def _none_is_the_default(cls, value: object, info: ValidationInfo) -> object:
+        return cls.model_fields[str(info.field_name)].default if value is None else value
+
     @classmethod
     def _title(cls) -> str:
         return "the network"
@@ -55,6 +60,11 @@ class Training(Options):
         """iRprop- moves all p weights of a unit at once, so its first step shrinks with p."""
         automatic = 0.1 / p if self.optimiser == "rprop" else GRADIENT_STEP
         return automatic if self.step == "auto" else self.step
+
+    def resolved(self, p: int, classes: int) -> dict[str, Any]:
+        """The options as one fit used them, with its own step and each ordered class's target."""
+        targets = self.codes(classes)[:, 0].tolist() if self.coding == "ordered" else list(self.targets)
+        return self.model_dump() | {"targets": targets, "step": self.step_for(p)}
 
 
 def checked_hidden(hidden: object) -> int:
