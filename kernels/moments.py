@@ -23,7 +23,9 @@ def class_means(rows: Floats, split: int, difference: Floats, midpoint: Floats) 
         for j in range(0, width, LANES):
             origin = load(rows, r, 0, j)
             first, second = _mean_from(origin, rows[r], j, 0, split), _mean_from(origin, rows[r], j, split, n)
-            store(difference, r, j, second - first)
+            # What is left of equal means after rounding is no direction.
+            rounding = (abs(origin) + abs(first) + abs(second)) * 2.0**-51
+            store(difference, r, j, where(abs(second - first) > rounding, second - first, 0.0))
             store(midpoint, r, j, origin + (first + second) * 0.5)
 
 

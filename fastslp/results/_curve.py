@@ -81,7 +81,8 @@ def rule_name(result: Result, position: int) -> str:
 
 def source_title(result: Result) -> str:
     names = [str(source["name"]) for source in result._sources]
-    return names[0] if len(names) == 1 else names[0].partition(":")[0]
+    name = names[0] if len(names) == 1 else ", ".join(dict.fromkeys(name.partition(":")[0] for name in names))
+    return f"Model {name}" if result._sources[0]["kind"] == "gaussian" else name
 
 
 def draw(result: Result, ax: "Axes", quantity: str | None) -> None:

@@ -100,10 +100,12 @@ def finish(ax: Axes) -> None:
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(True, color="#e6e6e6", linewidth=0.6)
     ax.set_axisbelow(True)
-    labels = ax.get_legend_handles_labels()[1]
-    if labels and ax.get_legend() is None:
+    # Simulated series, which matplotlib lists last, come first.
+    entries = sorted(zip(*ax.get_legend_handles_labels(), strict=True), key=lambda entry: entry[0] not in ax.containers)
+    if entries and ax.get_legend() is None:
+        handles, labels = zip(*entries, strict=True)
         beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 7 else {}
-        ax.legend(fontsize=8.5, edgecolor="none", handlelength=2.6, **beside)
+        ax.legend(handles, labels, fontsize=8.5, edgecolor="none", handlelength=2.6, **beside)
 
 
 def set_title(ax: Axes, text: str) -> None:

@@ -77,12 +77,12 @@ def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
             x,
             np.array([mean - 1.96 * se, mean, mean + 1.96 * se]),
             style | {"markersize": 3},
-            _style.plain(varying or labels["rule"]),
+            _style.plain(varying or "perceptron"),
         )
     if quantity == "error" and references and len({place[:-2] + place[-1:] for place, _ in lines}) == 1:
         for (label, _), style, errors in zip(references, styles, result["reference_error"][lines[0][0]], strict=False):
             if (level := estimate(errors)).valid:
-                ax.axhline(level.mean, color=style["color"], linestyle="--", linewidth=1.1, label=_style.plain(label))
+                ax.axhline(level.mean, color=style["color"], linestyle=style["linestyle"], linewidth=1.1, label=_style.plain(label))
     _style.log_axis(ax, "x")
     ax.set(xlabel="Iteration", ylabel=_TITLES[quantity])
     sizes = result.axes("error")["size"]

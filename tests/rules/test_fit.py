@@ -50,3 +50,9 @@ def test_a_missing_fit_is_nan_and_explained():
 def test_oracles_are_refused(rule):
     with pytest.raises(fs.InputError, match="true error"):
         fs.fit(rule, *fs.Gaussian.named("C").draw(5, seed=1))
+
+
+@pytest.mark.parametrize("rule", ["euclidean", "fisher", "rda", "rda:ridge=1", "pseudo-fisher", "least-squares"])
+def test_means_that_differ_only_by_rounding_give_no_boundary(rule):
+    with pytest.warns(fs.FastslpWarning, match="weights are zero"):
+        assert np.isnan(fs.fit(rule, [[0.1], [0.7], [0.3], [0.5]], [0, 0, 1, 1]).bias)
