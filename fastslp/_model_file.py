@@ -131,6 +131,8 @@ def _check(arrays: Mapping[str, Array], labels: _Labels) -> None:
         values, shape = arrays[name], tuple(len(labels[axis]) for axis in axes)
         if values.shape != shape or values.dtype.kind != "f" or not np.isfinite(values).all():
             raise ValueError(name)
+    if "pair" in labels and not arrays["weights"].any(axis=1).all():
+        raise ValueError("weights")
 
 
 def _layer(arrays: Mapping[str, Array], name: str) -> Floats:

@@ -45,7 +45,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Fits rows X [n, p] with labels y [n], of two classes or more."""
         # A fit that fails must not leave the last one to answer for the new features.
         for name in ("classes_", "stopped_at_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         state = self.random_state
