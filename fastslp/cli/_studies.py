@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 from fastslp._errors import InputError, real_number
+from fastslp._files import located
 from fastslp.cli._flags import RunningFlags, given
 from fastslp.cli._output import print_rows, say
 
@@ -34,9 +35,11 @@ def conduct(study: "Study", flags: RunningFlags, tolerance: float = TOLERANCE) -
 
 def conduct_grid(grid: "Grid", options: "Running", flags: RunningFlags, tolerance: float) -> None:
     from fastslp.results._figures import figure_file, subject_of
-    from fastslp.studies._runner import run
+    from fastslp.studies._runner import Unsaved, run
 
     real_number("The tolerance", tolerance, 0, 1)
+    if flags.plot and (out := options.get("out")) and located(flags.plot) == located(out):
+        raise InputError(f"The plot and the archive are both {flags.plot}; give them different names.")
     with contextlib.ExitStack() as stack:
         if flags.plot:
             subject = subject_of(grid.first.kind, grid.source_records())
@@ -47,12 +50,22 @@ def conduct_grid(grid: "Grid", options: "Running", flags: RunningFlags, toleranc
         try:
             result = run(grid, **options)
         except (KeyboardInterrupt, SystemExit):
-            say("Stopped. The same command continues from the archive." if options.get("out") else "Stopped.")
+            say(_farewell(options))
+            raise
+        except Unsaved as error:
+            print_rows(error.result._rows(), flags.table_format)
             raise
         print_rows(result._rows(), flags.table_format)
         say(result.conclusion(tolerance=tolerance))
         if flags.plot:
             write_plot(figure_of(result))
+
+
+def _farewell(options: "Running") -> str:
+    if not options.get("out"):
+        return "Stopped."
+    afresh = options.get("overwrite") and options.get("seed") is None
+    return f"Stopped. The same command{', without --overwrite,' if afresh else ''} continues from the archive."
 
 
 def figure_of(result: "Result", quantity: str | None = None) -> "Figure":
@@ -65,8 +78,10 @@ def figure_of(result: "Result", quantity: str | None = None) -> "Figure":
 
 @contextlib.contextmanager
 def _cluster(address: str) -> Iterator[dict[str, Any]]:
+    from fastslp.studies._runner import workers_lost
+
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError("--scheduler needs Dask; install it with pip install 'fastslp[dask]'.") from None
     try:
@@ -77,7 +92,10 @@ def _cluster(address: str) -> Iterator[dict[str, Any]]:
         threads = sum(client.nthreads().values())
         if not threads:
             say("The scheduler has no workers yet; waiting for them.")
-        yield {"executor": client.get_executor(pure=False), **given(workers=threads or None)}
+        try:
+            yield {"executor": client.get_executor(pure=False), **given(workers=threads or None)}
+        except KilledWorker as error:
+            raise workers_lost(error) from None
 
 
 @contextlib.contextmanager

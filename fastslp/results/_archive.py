@@ -1,6 +1,9 @@
 """A result as a file. docs/archive.md describes the format."""
 
+import contextlib
 import json
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,13 +34,23 @@ def write(result: Result, path: Path) -> None:
 
 def load(path: PathLike) -> Result:
     """The result in an archive, finished or not."""
+    with opened(path) as stored:
+        require_memory(sum(stored[name].nbytes for name in stored), str(path), "read it in parts, with xarray or h5py")
+        return replace(stored, _arrays={name: stored[name][...] for name in stored})
+
+
+@contextlib.contextmanager
+def opened(path: PathLike) -> Iterator[Result]:
+    """A result whose numbers are read from the file when they are indexed."""
     with _hdf5.opening(path) as file:
         kind = file.attrs["kind"]
         if kind not in KINDS:
             remedy = "apply it with fastslp predict" if kind == "model" else "upgrade fastslp"
             raise InputError(f"{path} holds a {kind}, not a study that this fastslp knows; {remedy}.")
-        require_memory(sum(getattr(item, "nbytes", 0) for item in file.values()), str(path), "read it with xarray")
         attributes = {name: np.asarray(file.attrs[name]).item() for name in _PROVENANCE}
         sources = [_hdf5.read_record(group) for group in file["sources"].values()]
         study, seed = json.loads(file.attrs["study"]), int(file.attrs["seed"])
-        return Result(kind, seed, study, *_hdf5.read_arrays(file), sources, attributes)
+        stored = Result(kind, seed, study, *_hdf5.read_arrays(file, lazily=True), sources, attributes)
+        if not {"status", "note"} <= set(stored):
+            raise ValueError("An array is missing.")
+        yield stored

@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import itertools
 import json
+import math
 import platform
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +21,7 @@ from fastslp._version import VERSION
 
 FORMAT_VERSION = 1
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
-_LARGEST_COPY = 2**24
+_SLAB = 2**20  # Numbers that are copied at a time.
 
 
 @functools.cache
@@ -67,7 +69,7 @@ def opening(source: PathLike) -> Iterator[h5py.File]:
                 yield file
         except InputError:
             raise
-        except (OSError, KeyError, ValueError, RuntimeError) as error:
+        except (OSError, LookupError, ValueError, TypeError, RuntimeError, OverflowError) as error:
             harm = "truncated" if "truncated" in str(error) or path.stat().st_size < 96 else "damaged"
             raise InputError(f"{path} is {harm}; restore it from a copy, or run the study again.") from None
 
@@ -78,9 +80,10 @@ def write_axes(file: h5py.File, labels: Mapping[str, Sequence[Any]]) -> None:
             scale = file.create_dataset(axis, data=np.arange(values.start, values.stop))
         else:
             kinds = {type(value) for value in values}
-            stored = np.array(values) if kinds <= {int, float} else np.array([str(value) for value in values], object)
+            numeric = kinds <= {int, float} and np.array(values).dtype != object
+            stored = np.array(values) if numeric else np.array([_storable(value) for value in values], object)
             scale = _write_values(file, axis, stored)
-            if kinds not in ({int}, {float}, {str}):
+            if len(kinds) > 1 or stored.tolist() != list(values):
                 scale.attrs["typed_labels"] = json.dumps(list(values))
         scale.make_scale(axis)
 
@@ -93,29 +96,46 @@ def write_array(file: h5py.File, name: str, axes: Sequence[str], values: Array) 
 
 
 def _write_values(file: h5py.File, name: str, values: Array) -> h5py.Dataset:
-    dataset = file.create_dataset(name, values.shape, h5py.string_dtype() if values.dtype == object else values.dtype)
-    # h5py copies what is not contiguous, so a large view goes in parts.
-    in_parts = values.nbytes > _LARGEST_COPY and not values.flags.c_contiguous
-    for place in np.ndindex(values.shape[:-1]) if in_parts else [...]:
-        dataset[place] = values[place]
+    if values.dtype == object:
+        texts = np.array([_storable(text) for text in values.flat], object).reshape(values.shape)
+        return file.create_dataset(name, data=texts, dtype=h5py.string_dtype())
+    dataset = file.create_dataset(name, values.shape, values.dtype)
+    for slab in slabs(values.shape):  # h5py would copy the whole of a view.
+        dataset[slab] = values[slab]
     return dataset
 
 
-def read_arrays(file: h5py.File) -> tuple[dict[str, Array], dict[str, tuple[str, ...]], dict[str, Sequence[Any]]]:
-    """The arrays, the axes of each, and the labels of each axis."""
+def _storable(text: object) -> str:
+    """HDF5 takes neither a zero byte nor the stand-ins for a file name's undecodable bytes."""
+    return str(text).replace("\0", "\\x00").encode(errors="backslashreplace").decode()
+
+
+def slabs(shape: Sequence[int]) -> Iterator[tuple[slice, ...]]:
+    """Parts of bounded size that cover an array."""
+    steps = [max(1, _SLAB // max(1, math.prod(shape[axis + 1 :]))) for axis in range(len(shape))]
+    cuts = ([slice(i, min(i + step, n)) for i in range(0, n, step)] for n, step in zip(shape, steps, strict=True))
+    return itertools.product(*cuts)
+
+
+def read_arrays(
+    file: h5py.File, *, lazily: bool = False
+) -> tuple[dict[str, Array], dict[str, tuple[str, ...]], dict[str, Sequence[Any]]]:
+    """The arrays, the axes of each, and the labels of each axis. `lazily`, numbers stay in the file until indexed."""
     arrays, dimensions = {}, {}
     labels: dict[str, Sequence[Any]] = {}
     for name, item in file.items():
         if not isinstance(item, h5py.Dataset):
             continue
         if not item.is_scale:
-            arrays[name] = _read_values(item)
+            arrays[name] = item if lazily and item.dtype != object else _read_values(item)
             dimensions[name] = tuple(dimension.keys()[0] for dimension in item.dims)
         elif name == "replicate":
             labels[name] = range(len(item))
         else:
             typed = item.attrs.get("typed_labels")
             labels[name] = json.loads(typed) if typed else _read_values(item).tolist()
+    if any(array.shape != tuple(len(labels[axis]) for axis in dimensions[name]) for name, array in arrays.items()):
+        raise ValueError("An array does not match its axes.")
     return arrays, dimensions, labels
 
 
@@ -125,7 +145,9 @@ def _read_values(dataset: h5py.Dataset) -> Array:
 
 def write_record(group: h5py.Group, record: Mapping[str, Any]) -> None:
     for name, value in record.items():
-        (group if isinstance(value, np.ndarray) else group.attrs)[name] = value
+        (group if isinstance(value, np.ndarray) else group.attrs)[name] = (
+            _storable(value) if isinstance(value, str) else value
+        )
 
 
 def read_record(group: h5py.Group) -> dict[str, Any]:

@@ -36,6 +36,10 @@ def _number(key: str, text: str) -> float:
 def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Source:
     """A table's path is relative to `folder`."""
     options = dict(given)
+    if isinstance(text := options.get("model"), str) and "model" in (parsed := parse_source(text)):
+        for key in (parsed.keys() & options.keys()) - {"model"}:
+            raise InputError(f"The option {key} is given twice; keep one.")
+        options |= parsed
     if "table" in options:
         from fastslp.sources._tables import read_table
 
@@ -61,8 +65,9 @@ def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Source:
 
 def call_with(function: Callable[..., T], options: Mapping[str, Any], title: str, also: tuple[str, ...] = ()) -> T:
     """Calls with a user's options as keywords, and names any that is unknown or missing."""
-    parameters = inspect.signature(function).parameters
-    for name in options:
+    everything = inspect.signature(function).parameters
+    parameters = {name: one for name, one in everything.items() if one.kind is not one.VAR_KEYWORD}
+    for name in options if parameters == everything else ():  # Otherwise the function checks them itself.
         if name not in parameters:
             raise unknown(f"option of {title}:", name, [*parameters, *also])
     for name, parameter in parameters.items():

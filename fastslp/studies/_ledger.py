@@ -10,10 +10,14 @@ import numpy as np
 from fastslp._arrays import Array
 from fastslp._limits import require_memory
 from fastslp._streams import STREAMS_VERSION
+from fastslp.results._hdf5 import slabs
 from fastslp.results._result import Label, Result
-from fastslp.studies._grid import Grid
+from fastslp.studies._grid import Grid, union
 from fastslp.studies._resuming import merge_entries
 from fastslp_kernels import status
+
+CELL_BYTES = 1000  # Python's bookkeeping, the constants and the note.
+SUMMARY_BYTES = 40  # For each replicate of the one cell that is being summarised.
 
 
 class Ledger:
@@ -26,11 +30,10 @@ class Ledger:
         self.cell_axes = (*grid.sweeps, first.member_axis, first.group_axis)
         self.points = list(np.ndindex(*map(len, grid.sweeps.values())))
         self.asked: dict[str, Sequence[Label]] = {first.member_axis: grid.members, first.group_axis: first.groups}
+        self.asked |= {**grid.own_axes(), **grid.sweeps, "replicate": range(self.replicates)}
         dimensions = {"status": (*self.cell_axes, "replicate")}
         for study in grid.studies:
             dimensions |= {name: (*self.cell_axes, *axes, "replicate") for name, axes in study.quantities().items()}
-            self.asked |= {axis: _union(self.asked.get(axis, []), own) for axis, own in study.axes().items()}
-        self.asked |= {**grid.sweeps, "replicate": range(self.replicates)}
         self.asked_quantities = list(dimensions)
 
         options, labels = dict(self.request), dict(self.asked)
@@ -44,6 +47,10 @@ class Ledger:
         arrays = {name: _blank(shape, np.int8 if name == "status" else np.float64) for name, shape in shapes.items()}
         provenance = {"streams_version": STREAMS_VERSION}
         self.whole = Result(first.kind, seed, options, arrays, dimensions, labels, grid.source_records(), provenance)
+        # Where each point's own labels lie among those of all the points.
+        self._own = [
+            {axis: _positions(own, labels[axis]) for axis, own in study.axes().items()} for study in grid.studies
+        ]
         if stored is not None:
             self._take_over(stored)
         self._add_constants()
@@ -59,14 +66,20 @@ class Ledger:
                 merged = merge_entries(stored.study[option], old, options[option], labels[axis])
                 options[option], labels[axis], self.places[axis] = merged
             else:
-                labels[axis] = _union(old, self.asked.get(axis, []))
-                self.places[axis] = [labels[axis].index(label) for label in self.asked.get(axis, [])]
+                labels[axis] = union(old, self.asked.get(axis, []))
+                self.places[axis] = _positions(self.asked.get(axis, []), labels[axis])
 
     def _require_memory(self, shapes: dict[str, list[int]], workers: int) -> None:
-        result = sum(math.prod(shape) * (1 if name == "status" else 8) for name, shape in shapes.items())
-        require_memory(result, "The result of this study", "ask for fewer replicates, rules or sizes")
+        *cells, replicates = shapes["status"]
+        sizes = [math.prod(shape) * (1 if name == "status" else 8) for name, shape in shapes.items()]
+        needed = sum(sizes) + CELL_BYTES * math.prod(cells) + SUMMARY_BYTES * replicates
+        if any(_run_of(places) is None for places in self.places.values()):
+            needed += max(sizes)  # Scattered cells are returned as a copy, a quantity at a time.
+        require_memory(needed, "The result of this study", "ask for fewer replicates, rules or sizes")
         largest = max(study.working_floats(i) for study in self.grid.studies for i in range(len(study.groups)))
-        require_memory(result + 8 * workers * largest, "This study", "use fewer workers, or smaller sizes")
+        require_memory(needed + 8 * largest, "This study", "use smaller sizes, or fewer features")
+        busy = min(workers, math.prod(cells) * self.replicates)
+        require_memory(needed + 8 * busy * largest, f"This study on {workers} workers", "use fewer workers")
 
     def _array(self, name: str, dimensions: tuple[str, ...], kind: Any) -> Array:
         if name not in self.whole._arrays:
@@ -75,25 +88,26 @@ class Ledger:
         return self.whole[name]
 
     def _take_over(self, stored: Result) -> None:
-        for name in list(stored):
-            old, axes = stored._arrays.pop(name), stored._dimensions[name]  # Popped, to free it once it is copied.
-            own = [axis for axis in axes if axis != "replicate"]
-            places = [[self.whole._labels[axis].index(label) for label in stored._labels[axis]] for axis in own]
-            replicates = (slice(old.shape[-1]),) if "replicate" in axes else ()
-            self._array(name, axes, old.dtype)[(*np.ix_(*places), *replicates)] = old
+        places = {
+            axis: _positions(old, self.whole._labels[axis])
+            for axis, old in stored._labels.items()
+            if axis != "replicate"
+        }
+        for name, axes in stored._dimensions.items():
+            old = stored[name]
+            new = self._array(name, axes, old.dtype)
+            for slab in slabs(old.shape):
+                parts = [places[axis][cut] for axis, cut in zip(axes, slab, strict=True) if axis != "replicate"]
+                new[(*np.ix_(*parts), *slab[len(parts) :])] = old[slab]
 
     def _add_constants(self) -> None:
         self._array("note", self.cell_axes, object)
         self.asked_quantities.append("note")
         for point, study in enumerate(self.grid.studies):
             for name, (axes, values) in study.constants().items():
-                places = [self.places[axis] for axis in self.cell_axes[-2:]] + self._own_places(point, axes)
+                places = [self.places[axis] for axis in self.cell_axes[-2:]] + [self._own[point][axis] for axis in axes]
                 self._array(name, (*self.cell_axes, *axes), values.dtype)[self.points[point]][np.ix_(*places)] = values
                 self.asked_quantities.append(name)
-
-    def _own_places(self, point: int, axes: Sequence[str]) -> list[list[int]]:
-        own = self.grid.studies[point].axes() if axes else {}
-        return [_positions(own[axis], self.whole._labels[axis]) for axis in axes]
 
     def _index(self, point: int, member: int, group: int) -> tuple[int, ...]:
         members, groups = (self.places[axis] for axis in self.cell_axes[-2:])
@@ -111,8 +125,8 @@ class Ledger:
 
     def enter(self, point: int, member: int, group: int, first: int, values: Mapping[str, Array]) -> None:
         for name, block in values.items():
-            own = self._own_places(point, self.whole._dimensions[name][len(self.cell_axes) : -1])
-            self.values(name, point, member, group)[(*np.ix_(*own), slice(first, first + block.shape[-1]))] = block
+            own = [self._own[point][axis] for axis in self.whole._dimensions[name][len(self.cell_axes) : -1]]
+            self.values(name, point, member, group)[..., first : first + block.shape[-1]][_picking(own)] = block
 
     def forget(self, point: int, member: int, group: int, start: int, stop: int) -> None:
         for name, axes in self.whole._dimensions.items():
@@ -129,19 +143,20 @@ class Ledger:
     def for_archive(self) -> Result:
         if "target_se" not in self.request:
             return self.whole
-        computed = (self.whole["status"] != status.PENDING).sum(axis=-1).max()
-        return _first_replicates(self.whole, max(int(computed), 1))
+        codes = self.whole["status"]
+        longest = max(np.count_nonzero(codes[cell] != status.PENDING) for cell in np.ndindex(codes.shape[:-1]))
+        return _first_replicates(self.whole, max(int(longest), 1))
 
     def requested(self, ends: Mapping[tuple[int, ...], int]) -> Result:
         """The part that was asked for, as a run from nothing would give it. The ledger is of no use afterwards."""
         for cell, end in ends.items():
             self.forget(cell[0], cell[1], cell[2], end, self.replicates)
         result = _first_replicates(self.whole, max(ends.values()))
-        arrays = {name: result[name] for name in self.asked_quantities}
-        for name in arrays:
-            for position, axis in enumerate(result._dimensions[name]):
-                if axis != "replicate" and self.places[axis] != list(range(arrays[name].shape[position])):
-                    arrays[name] = arrays[name].take(self.places[axis], axis=position)
+        self.whole._arrays.clear()  # So that each quantity is freed once its part is copied.
+        arrays = {}
+        for name in dict.fromkeys(self.asked_quantities):
+            places = [self.places[axis] for axis in result._dimensions[name] if axis != "replicate"]
+            arrays[name] = result._arrays.pop(name)[_picking(places)]
         labels = self.asked | {"replicate": result._labels["replicate"]}
         dimensions = {name: result._dimensions[name] for name in arrays}
         return replace(result, study=self.request, _arrays=arrays, _dimensions=dimensions, _labels=labels)
@@ -153,14 +168,19 @@ def _first_replicates(result: Result, count: int) -> Result:
 
 
 def _positions(labels: Sequence[Label], among: Sequence[Label]) -> list[int]:
-    return list(range(len(labels))) if list(labels) == list(among) else [among.index(label) for label in labels]
+    position = {label: i for i, label in enumerate(among)}
+    return [position[label] for label in labels]
 
 
-def _union(old: Sequence[Label], new: Sequence[Label]) -> list[Label]:
-    """Numbers that meet are sorted; otherwise the order is that of first appearance."""
-    labels = list(dict.fromkeys([*old, *new]))
-    mixed = bool(old) and len(labels) > len(old)
-    return sorted(labels) if mixed and not any(isinstance(label, str) for label in labels) else labels
+def _run_of(places: list[int]) -> slice | None:
+    start = places[0] if places else 0
+    return slice(start, start + len(places)) if places == list(range(start, start + len(places))) else None
+
+
+def _picking(places: list[list[int]]) -> tuple[Any, ...]:
+    """The index of these places on the leading axes. It gives a view where it can."""
+    runs = tuple(map(_run_of, places))
+    return np.ix_(*places) if None in runs else runs
 
 
 def _missing(kind: Any) -> object:

@@ -1,13 +1,14 @@
 """Whether an archive holds an earlier part of the study that is asked for."""
 
+import contextlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from fastslp._errors import InputError, warn
 from fastslp._streams import STREAMS_VERSION
-from fastslp.results._archive import load
+from fastslp.results._archive import opened
 from fastslp.results._hdf5 import provenance
 from fastslp.results._result import Label, Result
 from fastslp.studies._grid import Grid
@@ -15,17 +16,39 @@ from fastslp.studies._grid import Grid
 _REMEDY = "choose another name, or give --overwrite to replace it"
 
 
-def stored_part(path: Path, grid: Grid, seed: int | None) -> Result:
-    try:
-        stored = load(path)
-    except InputError as error:
-        cause, _, remedy = str(error).rpartition("; ")
-        raise InputError(f"{cause}; {remedy if 'newer format' in cause else _REMEDY + '.'}") from None
-    if difference := _difference(stored, grid, seed):
-        raise InputError(f"Cannot continue {path}: {difference}; {_REMEDY}.")
-    if any(stored._provenance[name] != value for name, value in provenance().items()):
-        warn(f"{path} was made on another CPU or with other libraries; new replicates may differ in the last bits.")
-    return stored
+@contextlib.contextmanager
+def stored_part(
+    path: Path | None, grid: Grid, amount: dict[str, Any], seed: int | None, overwrite: bool
+) -> Iterator[Result | None]:
+    """What `path` holds of this study, open for reading. Anything else is refused, unless it may be overwritten."""
+    with contextlib.ExitStack() as stack:
+        stored = None
+        try:
+            if path and path.exists():
+                stored = stack.enter_context(opened(path))
+        except InputError as error:
+            if not overwrite:
+                cause, _, remedy = str(error).rpartition("; ")
+                raise InputError(f"{cause}; {remedy if 'upgrade' in remedy else _REMEDY + '.'}") from None
+        if stored is None:
+            yield None
+            return
+        difference = _difference(stored, grid, seed)
+        same_bits = all(stored._provenance[name] == value for name, value in provenance().items())
+        if overwrite:
+            # Replacing this very study would only compute the same bits again, as when a killed job is restarted.
+            same_study = seed is not None and not difference and stored.study == _as_json(grid.options | amount)
+            yield stored if same_study and same_bits else None
+            return
+        if difference:
+            raise InputError(f"Cannot continue {path}: {difference}; {_REMEDY}.")
+        if not same_bits:
+            warn(f"{path} was made on another CPU or with other libraries; new replicates may differ in the last bits.")
+        yield stored
+
+
+def _as_json(options: dict[str, Any]) -> Any:
+    return json.loads(json.dumps(options))
 
 
 def _difference(stored: Result, grid: Grid, seed: int | None) -> str | None:
@@ -43,7 +66,7 @@ def _difference(stored: Result, grid: Grid, seed: int | None) -> str | None:
     if any(rule["name"] == "estimator" for study in (stored.study, grid.options) for rule in study.get("rules", [])):
         return "a study with a scikit-learn classifier cannot be resumed, as its options cannot be compared"
     free = {"source", "replicates", "target_se", first.member_option, first.group_option}
-    asked = json.loads(json.dumps(grid.options))
+    asked = _as_json(grid.options)
     for option in sorted((stored.study.keys() | asked.keys()) - free):
         old, new = stored.study.get(option, "unset"), asked.get(option, "unset")
         if old != new:
@@ -51,7 +74,7 @@ def _difference(stored: Result, grid: Grid, seed: int | None) -> str | None:
     sweeps = dict(list(stored.axes("status").items())[:-3])
     if list(sweeps.items()) != list(grid.sweeps.items()):
         return f"its sweeps are {sweeps or 'none'}, not {grid.sweeps or 'none'}"
-    for axis, labels in first.axes().items():
+    for axis, labels in grid.own_axes().items():
         if axis in ("class", "feature") and list(labels) != stored._labels.get(axis):
             return f"its source has other {axis} names"
     return None
@@ -62,14 +85,15 @@ def merge_entries(
 ) -> tuple[list[Any], list[Label], list[int]]:
     """The union of two lists of rules or sizes, its labels, and the places of `new` in it."""
     entries, labels, places = list(old), list(old_labels), []
+    known = [_identity(entry) for entry in old]
     for entry, label in zip(new, new_labels, strict=True):
-        known = [_identity(one) for one in entries]
         if _identity(entry) not in known:
             if label in labels:
                 raise InputError(f"In the archive, {label} stands for other options; {_REMEDY}.")
             entries.append(entry)
             labels.append(label)
-        places.append([*known, _identity(entry)].index(_identity(entry)))
+            known.append(_identity(entry))
+        places.append(known.index(_identity(entry)))
     return entries, labels, places
 
 

@@ -4,13 +4,20 @@ import contextlib
 import functools
 import os
 import pickle
-import signal
 import sys
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -18,6 +25,8 @@ from threadpoolctl import ThreadpoolController
 
 from fastslp._errors import InputError, real_number, unknown, warn, whole_number
 from fastslp._files import PathLike, claim
+from fastslp._limits import require_disk
+from fastslp._stopping import deferred_signals
 from fastslp._streams import resolve_seed
 from fastslp.results import _archive
 from fastslp.results._result import Result
@@ -26,6 +35,7 @@ from fastslp.studies._grid import Grid
 from fastslp.studies._ledger import Ledger
 from fastslp.studies._resuming import stored_part
 from fastslp.studies._schedule import Schedule
+from fastslp.studies._study import Study
 
 CHECKPOINT_SECONDS = 3.0
 CHECKPOINT_SHARE = 0.05  # Of the run's time, at most.
@@ -42,7 +52,9 @@ class Running(TypedDict, total=False):
     workers: threads, all cores by default; with an executor, the tasks that it can run at once.
     executor: any concurrent.futures.Executor. It is left running.
     out: the archive. If it holds a part of this study, only the rest is computed.
-    overwrite: replace whatever `out` holds.
+    overwrite: replace whatever `out` holds, unless that is this very study with the seed given.
+
+    If the archive cannot be written in the end, the InputError has the finished result as its `result`.
     """
 
     replicates: int | None
@@ -54,27 +66,29 @@ class Running(TypedDict, total=False):
     overwrite: bool
 
 
+class Unsaved(InputError):
+    """The study is finished, but its archive could not be written."""
+
+    result: Result
+
+
 def run(grid: Grid, **running: Unpack[Running]) -> Result:
     for name in running.keys() - Running.__annotations__.keys():
         raise unknown("option", name, [*grid.first.options(), *Running.__annotations__])
     seed, out, executor = running.get("seed"), running.get("out"), running.get("executor")
     seed = None if seed is None else resolve_seed(seed)
     amount = _amount(grid, running.get("replicates"), running.get("target_se"))
-    if executor is not None and not callable(getattr(executor, "submit", None)):
-        raise InputError(f"The executor is a {type(executor).__name__}; give a concurrent.futures.Executor.")
-    workers = running.get("workers")
-    if workers is None:
-        workers = available_cores() if executor is None else ASSUMED_EXECUTOR_WORKERS
-    workers = whole_number("workers", workers, most=1024 if executor is None else 100_000)
+    workers = _workers(running.get("workers"), executor)
 
     with contextlib.nullcontext() if out is None else claim(out) as path:
-        stored = stored_part(path, grid, seed) if path and path.exists() and not running.get("overwrite") else None
-        ledger = Ledger(grid, amount, stored.seed if stored else resolve_seed(seed), stored, 1 if executor else workers)
+        with stored_part(path, grid, amount, seed, bool(running.get("overwrite"))) as stored:
+            chosen = stored.seed if stored else resolve_seed(seed)
+            ledger = Ledger(grid, amount, chosen, stored, workers if executor is None else 1)
+        schedule = Schedule(ledger, amount.get("target_se"), workers, 0.1 if executor is None else 0.3)
+        keeper = _Keeper(schedule, path)
         if seed is None:
-            print(f"The seed is {ledger.whole.seed}.", file=sys.stderr)
-        schedule = Schedule(ledger, amount.get("target_se"), workers, 0.3 if executor else 0.1)
-        keeper = _Keeper(ledger, schedule, path)
-        with _deferred_signals() as received:
+            print(f"The seed is {chosen}.", file=sys.stderr)
+        with deferred_signals() as received:
             try:
                 _compute(schedule, keeper, executor, received)
             finally:
@@ -82,7 +96,22 @@ def run(grid: Grid, **running: Unpack[Running]) -> Result:
     result = ledger.requested(schedule.ends)
     for note in result.notes:
         warn(note)
+    if keeper.failure:
+        error = Unsaved(keeper.failure)
+        error.result = result
+        error.add_note("The study finished: this error's `result` has it, and `result.save(path)` writes it elsewhere.")
+        raise error
     return result
+
+
+def _workers(given: int | None, executor: Executor | None) -> int:
+    if executor is None:
+        return available_cores() if given is None else whole_number("workers", given, most=1024)
+    if isinstance(executor, type) or not callable(getattr(executor, "submit", None)):
+        raise InputError(f"The executor is a {type(executor).__name__}; give a concurrent.futures.Executor.")
+    if hasattr(executor, "get_executor"):  # A Dask client, whose own futures are of another kind.
+        raise InputError("The executor is a Dask client; give client.get_executor(pure=False).")
+    return ASSUMED_EXECUTOR_WORKERS if given is None else whole_number("workers", given, most=100_000)
 
 
 def available_cores() -> int:
@@ -97,53 +126,67 @@ def _amount(grid: Grid, replicates: int | None, target_se: float | None) -> dict
 
 
 class _Keeper:
-    """Writes the archive now and then."""
+    """Writes the archive now and then. If it cannot, the study goes on, as there may be room later."""
 
-    def __init__(self, ledger: Ledger, schedule: Schedule, path: Path | None):
-        self.ledger, self.schedule, self.path = ledger, schedule, path
-        self.due, self.saved = time.monotonic() + CHECKPOINT_SECONDS, schedule.progress[0]
+    def __init__(self, schedule: Schedule, path: Path | None):
+        self.ledger, self.schedule, self.path = schedule.ledger, schedule, path
+        self.due, self.failure = time.monotonic() + CHECKPOINT_SECONDS, ""
+        self.saved, total = schedule.progress
+        if path and self.saved < total and schedule.target_se is None:
+            require_disk(sum(self.ledger.whole[name].nbytes for name in self.ledger.whole), path)
 
     def checkpoint(self) -> None:
         if self.path and (started := time.monotonic()) >= self.due:
+            known = self.failure
             self._save()
-            self.due = time.monotonic() + max(CHECKPOINT_SECONDS, (time.monotonic() - started) / CHECKPOINT_SHARE)
+            if self.failure and not known:
+                warn(f"{self.failure} The study goes on, and will try again.")
+            now = time.monotonic()
+            self.due = now + max(CHECKPOINT_SECONDS, (now - started) / CHECKPOINT_SHARE)
 
     def finish(self) -> None:
-        if not self._save():
-            self._write_notes()
+        self._save()
+        done, total = self.schedule.progress
+        if self.failure and done < total:
+            warn(f"{self.failure} The latest replicates are not saved.")
 
-    def _write_notes(self) -> None:
+    def _save(self) -> None:
         self.ledger.write_notes(self.schedule.ends, self.schedule.shortfalls())
-
-    def _save(self) -> bool:
-        # With nothing new, the file is left alone: a failed start must not replace what was there.
         done = self.schedule.progress[0]
-        if self.path is None or done == self.saved:
-            return False
-        self.saved = done
-        self._write_notes()
-        _archive.write(self.ledger.for_archive(), self.path)
-        return True
+        # With nothing new, the file is left alone: a failed start must not replace what was there.
+        if self.path and done != self.saved:
+            try:
+                _archive.write(self.ledger.for_archive(), self.path)
+                self.saved, self.failure = done, ""
+            except InputError as error:
+                self.failure = str(error)
 
 
 def _compute(schedule: Schedule, keeper: _Keeper, given: Executor | None, interruptions: list[int]) -> None:
     studies, seed = schedule.ledger.grid.studies, schedule.ledger.whole.seed
     name, stop = uuid.uuid4().hex, threading.Event()
-    packed = b"" if given is None else pickle.dumps(studies)
     executor = ThreadPoolExecutor(schedule.workers, "fastslp") if given is None else given
     futures: dict[Future[_tasks.Outcome], _tasks.Task] = {}
+
+    @functools.lru_cache(maxsize=4)
+    def packed(point: int) -> bytes:
+        return b"" if isinstance(executor, ThreadPoolExecutor) else _packed(studies[point])
+
     _tasks.local_runs[name] = studies, stop
     try:
         with _thread_pools(len(sys.modules)).limit(limits=1), _progress_bar(schedule) as show_progress:
             while not interruptions:
                 while len(futures) < 2 * schedule.workers and (task := schedule.next_task()):
-                    futures[executor.submit(_tasks.work, (_tasks.RELEASE, name, packed, seed, task[:]))] = task
+                    order = _tasks.RELEASE, name, packed(task.point), seed, task[:]
+                    futures[executor.submit(_tasks.work, order)] = task
                 if not futures:
                     break
+                keeper.checkpoint()  # While the workers are busy.
                 for future in wait(futures, 0.1, FIRST_COMPLETED).done:
                     schedule.accept(futures.pop(future), future.result())
                 show_progress()
-                keeper.checkpoint()
+    except (BrokenExecutor, CancelledError) as error:
+        raise workers_lost(error) from error
     finally:
         stop.set()
         for future in futures:
@@ -153,31 +196,23 @@ def _compute(schedule: Schedule, keeper: _Keeper, given: Executor | None, interr
             executor.shutdown(wait=False)
 
 
+def workers_lost(error: BaseException) -> InputError:
+    return InputError(
+        f"The workers were lost ({type(error).__name__}); check them and run again, which continues any archive."
+    )
+
+
+def _packed(study: Study) -> bytes:
+    try:
+        return pickle.dumps(study)
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise InputError(f"The study cannot be sent to other processes ({error}); run it on threads.") from None
+
+
 @functools.lru_cache(maxsize=1)
 def _thread_pools(modules: int) -> ThreadpoolController:
     """Finding the BLAS libraries takes milliseconds, so it is done again only after an import."""
     return ThreadpoolController()
-
-
-@contextlib.contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
-    """Holds back Ctrl-C and SIGTERM until the archive is saved, and then lets them act as they would have."""
-    received: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    handlers = {number: signal.getsignal(number) for number in numbers}
-    handlers = {number: handler for number, handler in handlers.items() if handler not in (None, signal.SIG_IGN)}
-    for number in handlers:
-        signal.signal(number, lambda number, _: received.append(number))
-    try:
-        yield received
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if received and handlers[signal.Signals(received[0])] is signal.SIG_DFL:
-            raise SystemExit(128 + received[0])
-        if received:
-            signal.raise_signal(received[0])
-            raise KeyboardInterrupt  # The program's own handler returned, but the study is not whole.
 
 
 @contextlib.contextmanager

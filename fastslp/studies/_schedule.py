@@ -13,6 +13,7 @@ from fastslp_kernels import status
 STEP = 100  # A cell run to a precision stops at a multiple of this, with at least this many valid replicates.
 GROWTH = 8
 LARGEST_OUTCOME = 2**21  # Numbers that one task may return.
+MOST_HELD = 4  # Outcomes for each worker that may wait behind a slow task.
 
 Cell = tuple[int, ...]
 
@@ -53,7 +54,7 @@ class Schedule:
             (point, group): _Lane(point, group, [self.done[point, member, group] for member in members])
             for point, _, group in self.done
         }
-        self._turns = deque(self._lanes.values())
+        self._turns, self._held = deque(self._lanes.values()), 0
         per_replicate = sum(ledger.values(name, 0, 0, 0)[..., 0].size for name in ledger.grid.first.quantities())
         self._longest = max(1, LARGEST_OUTCOME // (per_replicate * len(members)))
 
@@ -63,7 +64,7 @@ class Schedule:
 
     def next_task(self) -> Task | None:
         """The lanes take turns, so that a partial archive has something in every cell."""
-        while self._turns:
+        while self._turns and self._held < MOST_HELD * self.workers:
             lane = self._turns.popleft()
             short = {i: n for i, n in enumerate(lane.issued) if n < self.ends[lane.point, i, lane.group]}
             if not short:
@@ -85,15 +86,18 @@ class Schedule:
         fair = self.ledger.replicates * len(self._lanes) // (2 * self.workers)
         lane.length = max(1, min(affordable, max(GROWTH * task.count, lane.length), self._longest, fair))
         lane.finished[task] = outcome
+        self._held += 1
         while lane.waiting and lane.waiting[0] in lane.finished:
             task = lane.waiting.popleft()
+            self._held -= 1
             for member, values in zip(task.members, lane.finished.pop(task).values, strict=True):
                 cell = (task.point, member, task.group)
                 if cell not in self.precise:
                     self.ledger.enter(*cell, task.first, values)
                     self.done[cell] = task.first + task.count
                     self._check_precision(cell)
-                    self.ledger.forget(*cell, self.ends[cell], self.done[cell])
+                    if cell in self.precise:
+                        self.ledger.forget(*cell, self.ends[cell], self.done[cell])
 
     def _check_precision(self, cell: Cell) -> None:
         """Steps through fixed prefixes, so that where a cell stops does not depend on how its tasks were cut."""
@@ -116,6 +120,13 @@ class Schedule:
                 self.precise.add(cell)
 
     def shortfalls(self) -> dict[Cell, str]:
-        capped = [cell for cell, sums in self._sums.items() if sums.valid and sums.checked == self.ledger.replicates]
-        text = f"the standard error did not reach {self.target_se} in {self.ledger.replicates:,} replicates."
-        return {cell: text for cell in capped if cell not in self.precise}
+        """A note for each cell that has not reached the precision."""
+        notes = {}
+        for cell in self._sums.keys() - self.precise:
+            if self.done[cell] < self.ends[cell]:
+                notes[cell] = f"not finished: the standard error has yet to reach {self.target_se}."
+            elif (valid := self._sums[cell].valid) >= STEP:
+                notes[cell] = f"the standard error did not reach {self.target_se} in {self.ends[cell]:,} replicates."
+            elif valid:
+                notes[cell] = f"fewer than {STEP} valid replicates, too few to tell that the precision is reached."
+        return notes

@@ -1,5 +1,7 @@
 """Studies written down in TOML."""
 
+import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,9 +12,11 @@ from fastslp._files import PathLike
 from fastslp.results._result import Result
 from fastslp.studies._grid import Grid
 from fastslp.studies._runner import Running, run
+from fastslp.studies._study import refuse_repeats
 from fastslp.studies._sweeps import RUNNING_KEYS, make_grid
 
 LARGEST_FILE = 50 * 2**20
+_COUNTS = ("replicates", "sizes", "checkpoints", "iterations", "p", "dof")
 
 
 def run_study(study: PathLike | Mapping[str, Any], **running: Unpack[Running]) -> Result:
@@ -26,20 +30,35 @@ def run_study(study: PathLike | Mapping[str, Any], **running: Unpack[Running]) -
 
 def prepare(study: PathLike | Mapping[str, Any], running: Running) -> tuple[Grid, Running]:
     if isinstance(study, Mapping):
-        options, folder, grid = study, Path(), make_grid(study, Path())
+        options, folder = _as_meant(study), Path()
+        grid = make_grid(options, folder)
     else:
         path = Path(study).expanduser()
-        options, folder = _read(path), path.parent
+        text, folder = _read(path), path.parent
         try:
+            options = _as_meant(text)
             grid = make_grid(options, folder)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
     written = {name: options[name] for name in RUNNING_KEYS if name in options}
-    if "out" in written:
-        written["out"] = folder / Path(str(written["out"])).expanduser()
-    if isinstance(seed := written.get("seed"), str) and seed.isdecimal():  # Too large for a TOML integer.
+    if isinstance(out := written.get("out"), str):
+        written["out"] = folder / os.path.expanduser(out)
+    if isinstance(seed := written.get("seed"), str) and re.fullmatch(
+        r"\d{1,50}", seed
+    ):  # Too large for a TOML integer.
         written["seed"] = int(seed)
     return grid, cast(Running, written | {name: value for name, value in running.items() if value is not None})
+
+
+def _as_meant(value: Any, key: str = "") -> Any:
+    """Keys may be spelled as the flags are, and counts as 1e6, which TOML takes for a fraction."""
+    if isinstance(value, Mapping):
+        keys = [str(name).replace("-", "_") for name in value]
+        refuse_repeats("key", keys)
+        return {name: _as_meant(one, name) for name, one in zip(keys, value.values(), strict=True)}
+    if isinstance(value, list) and key not in ("means", "covariance"):
+        return [_as_meant(one, key) for one in value]
+    return int(value) if key in _COUNTS and isinstance(value, float) and value.is_integer() else value
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -51,5 +70,7 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read {path}: {error.strerror}; check the name.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save the study file as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}; mend it there.") from None

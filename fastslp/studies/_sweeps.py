@@ -10,8 +10,11 @@ import json
 import math
 import operator
 from collections.abc import Iterator, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fastslp._errors import InputError, unknown
 from fastslp._options import join_text, value_text
@@ -24,13 +27,15 @@ from fastslp.studies._study import Study, as_list, refuse_repeats
 
 RUNNING_KEYS = ("replicates", "target_se", "seed", "workers", "out")
 MOST_POINTS = 10_000
+_NUMBER_LISTS = ("targets", "checkpoints")  # One value is a list of numbers, so a sweep is a list of anything else.
 
 Place = tuple[str | int, ...]  # The keys that lead to an option.
 
 
 def make_grid(given: Mapping[str, Any], folder: Path) -> Grid:
     options = copy.deepcopy({name: value for name, value in given.items() if name not in RUNNING_KEYS})
-    kind = _study_type(options.pop("kind", "curve"), options)
+    kind = _study_type(options.pop("kind", "curve"))
+    _check_keys(kind, options)
     if isinstance(options.get("source"), str):
         with _at("source"):
             options["source"] = parse_source(options["source"])
@@ -46,28 +51,66 @@ def make_grid(given: Mapping[str, Any], folder: Path) -> Grid:
     sources: dict[str, Source] = {}
     indices = list(itertools.product(*(range(len(own)) for own in labels.values())))
     studies = [_make_study(kind, _at_point(options, sweeps, index), folder, sources) for index in indices]
-    resolved = resolved_options(studies[0])
-    for position, places in enumerate(sweeps.values()):
-        line = [study for study, index in zip(studies, indices, strict=True) if sum(index) == index[position]]
-        for place in places:
-            _get(resolved, place[:-1])[place[-1]] = [
-                _get(resolved_options(study), place[:-1]).get(place[-1], value)
-                for study, value in zip(line, _get(options, place), strict=True)
-            ]
-    _check_alike(studies, labels)
-    return Grid(studies, resolved, studies[0].members, labels)
+    _check_alike(studies)
+    first = studies[0]
+    taken = {
+        first.member_axis,
+        first.group_axis,
+        *(name for one in studies for name in (*one.axes(), *one.quantities())),
+    }
+    axes = {f"swept_{axis}" if axis in taken else axis: own for axis, own in labels.items()}
+    return Grid(studies, _resolved(studies, options, sweeps), first.members, axes)
 
 
-def _study_type(kind: object, options: Mapping[str, Any]) -> type[Study]:
+def _study_type(kind: object) -> type[Study]:
     name = "wishart" if kind == "gamma" else kind  # The name of its command.
     if not isinstance(name, str) or name not in KINDS:
         raise unknown("kind", kind, KINDS)
     study: type[Study] = getattr(importlib.import_module(f"fastslp.studies._{name}"), name.capitalize())
-    known = inspect.signature(study).parameters
-    for key in options:
-        if key not in known:
-            raise unknown("key at the top of the study:", key, ["kind", *known, *RUNNING_KEYS])
     return study
+
+
+def _check_keys(kind: type[Study], options: dict[str, Any]) -> None:
+    parameters = inspect.signature(kind).parameters
+    known = ["kind", *(name for name, one in parameters.items() if one.kind is not one.VAR_KEYWORD), *RUNNING_KEYS]
+    # TOML puts a key in the table whose heading it follows, however far below.
+    for name, value in options.items():
+        for table in value if isinstance(value, list) else [value]:
+            for key in table if isinstance(table, dict) else ():
+                if key in known:
+                    raise InputError(f"{key} is inside the table {name}; move it above the first [heading].")
+    if all(one.kind is not one.VAR_KEYWORD for one in parameters.values()):
+        for key in options:
+            if key not in known:
+                raise unknown("key at the top of the study:", key, known)
+
+
+def _resolved(studies: list[Study], given: dict[str, Any], sweeps: dict[str, list[Place]]) -> dict[str, Any]:
+    """The options that give this grid again. A default that differs between the points stays unresolved."""
+    points = [resolved_options(study) for study in studies]
+    resolved = _shared(points, given)
+    if "source" in resolved:
+        resolved["source"] = _shared([point["source"] for point in points], given["source"])
+    if "rules" in given:
+        resolved["rules"] = [
+            _shared([point["rules"][i] for point in points], rule if isinstance(rule, dict) else {})
+            for i, rule in enumerate(given["rules"])
+        ]
+    for place in itertools.chain(*sweeps.values()):
+        table = _get(resolved, place[:-1])
+        table.pop(place[-1], None)  # The order of the keys is that of the axes.
+        table[place[-1]] = json.loads(json.dumps(_get(given, place), default=_plain))
+    return resolved
+
+
+def _shared(tables: list[dict[str, Any]], given: dict[str, Any]) -> dict[str, Any]:
+    keys = dict.fromkeys(itertools.chain(*tables))
+    same = {key for key in keys if all(key in table and table[key] == tables[0][key] for table in tables)}
+    return {key: tables[0][key] if key in same else given[key] for key in keys if key in same or key in given}
+
+
+def _plain(value: object) -> object:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _find_sweeps(kind: type[Study], options: dict[str, Any]) -> dict[str, list[Place]]:
@@ -81,12 +124,16 @@ def _find_sweeps(kind: type[Study], options: dict[str, Any]) -> dict[str, list[P
     sweeps: dict[str, list[Place]] = {}
     for start, table, lists in tables:
         for key, values in table.items() if isinstance(table, dict) else ():
-            if isinstance(values, list) and key not in lists:
+            if isinstance(values, list) and (not _numbers(values) if key in _NUMBER_LISTS else key not in lists):
                 places = sweeps.setdefault(key, [])
                 if as_list(key, values) != (_get(options, places[0]) if places else values):
                     raise InputError(f"{key} is swept over two different lists; give the same list in both places.")
                 places.append((*start, key))
     return sweeps
+
+
+def _numbers(values: list[Any]) -> bool:
+    return all(isinstance(value, Real) for value in values)
 
 
 def _at_point(options: dict[str, Any], sweeps: dict[str, list[Place]], index: tuple[int, ...]) -> dict[str, Any]:
@@ -95,7 +142,8 @@ def _at_point(options: dict[str, Any], sweeps: dict[str, list[Place]], index: tu
         for place in places:
             table = _get(point, place[:-1])
             if place[0] == "rules":  # Its label leaves out what is swept.
-                fixed = {key: value for key, value in table.items() if key != "name" and not isinstance(value, list)}
+                swept = {key for key, own in sweeps.items() if (*place[:-1], key) in own}
+                fixed = {key: _label(value) for key, value in table.items() if key not in ("name", *swept)}
                 table.setdefault("label", join_text(str(table.get("name")), fixed))
             table[place[-1]] = table[place[-1]][i]
     return point
@@ -117,16 +165,12 @@ def _make_study(kind: type[Study], options: dict[str, Any], folder: Path, source
     return call_with(kind, options, f"a {kind.kind} study")
 
 
-def _check_alike(studies: list[Study], labels: dict[str, list[Label]]) -> None:
+def _check_alike(studies: list[Study]) -> None:
     first = studies[0]
     for study in studies:
         if (study.members, study.groups) != (first.members, first.groups):
             lists = f"{first.member_option} and {first.group_option}"
             raise InputError(f"The default {lists} differ along the sweep; list them in the study.")
-        for axis in labels.keys() & {*study.axes(), *study.quantities(), first.member_axis, first.group_axis}:
-            raise InputError(
-                f"{axis} cannot be swept, as the result already has that name; run a study for each value."
-            )
         if any(
             study.quantities()[name] != axes for name, axes in first.quantities().items() if name in study.quantities()
         ):
@@ -138,7 +182,10 @@ def _get(options: Any, place: Place) -> Any:
 
 
 def _label(value: object) -> Label:
-    return value if isinstance(value, int | float | str) and not isinstance(value, bool) else value_text(value)
+    value = _plain(value) if isinstance(value, np.generic) else value
+    if isinstance(value, int | float | str) and not isinstance(value, bool):
+        return value
+    return value_text(tuple(value) if isinstance(value, list) else value)
 
 
 @contextlib.contextmanager

@@ -43,10 +43,19 @@ def work(order: tuple[str, str, bytes, int, tuple[int, int, tuple[int, ...], int
     if release != RELEASE:
         raise InputError(f"A worker has fastslp {RELEASE}, not {release}; install the same version everywhere.")
     started = time.perf_counter()
-    studies, stop = local_runs.get(run) or (_unpack(packed), threading.Event())
-    obey(stop)
     point, group, members, first, count = task
-    study = studies[point]
+    studies, stop = local_runs.get(run, (None, None))
+    obey(stop)
+    try:
+        values = _compute(studies[point] if studies else _unpack(packed), group, members, seed, first, count)
+    finally:
+        obey(None)  # The thread may be the caller's, with other work to do.
+    return Outcome(values, time.perf_counter() - started)
+
+
+def _compute(
+    study: Study, group: int, members: tuple[int, ...], seed: int, first: int, count: int
+) -> list[dict[str, Array]]:
     length = max(1, BLOCK_FLOATS // study.working_floats(group))
     values: list[dict[str, Array]] = [{} for _ in members]
     for start in range(0, count, length):
@@ -60,12 +69,11 @@ def work(order: tuple[str, str, bytes, int, tuple[int, int, tuple[int, ...], int
                 if name not in whole:
                     whole[name] = np.full((count, *array.shape[1:]), 0 if name == "status" else np.nan, array.dtype)
                 whole[name][start:stop_at] = array
-    values = [{name: np.moveaxis(array, 0, -1) for name, array in whole.items()} for whole in values]
-    return Outcome(values, time.perf_counter() - started)
+    return [{name: np.moveaxis(array, 0, -1) for name, array in whole.items()} for whole in values]
 
 
-@functools.lru_cache(maxsize=2)
-def _unpack(packed: bytes) -> list[Study]:
-    studies: list[Study] = pickle.loads(packed)
+@functools.lru_cache(maxsize=4)
+def _unpack(packed: bytes) -> Study:
+    study: Study = pickle.loads(packed)
     threadpool_limits(1)
-    return studies
+    return study
