@@ -8,6 +8,7 @@ from fastslp._version import VERSION as __version__
 
 if TYPE_CHECKING:
     from fastslp import estimators, rules, theory
+    from fastslp.planning._plan import plan
     from fastslp.results._archive import load
     from fastslp.results._result import Result
     from fastslp.rules._fit import fit
@@ -32,6 +33,7 @@ __all__ = [
     "fit",
     "learning_curve",
     "load",
+    "plan",
     "read_table",
     "rules",
     "run_study",
@@ -51,6 +53,7 @@ _HOMES = {
     "fit": "rules._fit",
     "learning_curve": "studies._curve",
     "load": "results._archive",
+    "plan": "planning._plan",
     "read_table": "sources._tables",
     "run_study": "studies._study_file",
     "trajectory": "studies._trajectory",

@@ -14,6 +14,7 @@ from fastslp.cli._fit import fit
 from fastslp.cli._flags import with_flag_groups
 from fastslp.cli._gamma import gamma
 from fastslp.cli._output import say
+from fastslp.cli._plan import plan
 from fastslp.cli._plot import plot
 from fastslp.cli._predict import predict
 from fastslp.cli._run import run
@@ -29,6 +30,7 @@ _COMMANDS = [
     trajectory,
     theory,
     gamma,
+    plan,
     select,
     fit,
     predict,

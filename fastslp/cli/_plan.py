@@ -1,0 +1,59 @@
+import contextlib
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fastslp.cli._flags import Format, Overwrite, Rules, Seed, SourceText, TableFlags, TableFormat, given, numbers
+from fastslp.cli._output import print_rows, say
+from fastslp.cli._studies import announcing_compilation
+
+
+def plan(
+    source: SourceText,
+    table: TableFlags,
+    rules: Rules = None,
+    target: Annotated[float | None, Option(help="The error to stay at or below, as 0.05.")] = None,
+    within: Annotated[float | None, Option(help="Or the distance from the rule's limit; 0.02 by default.")] = None,
+    probability: Annotated[
+        float | None, Option(help="For a model: meet the goal on this share of learning sets, not in the mean.")
+    ] = None,
+    curve: Annotated[bool, Option("--curve", help="Print the error at each size, not the size needed.")] = False,
+    sizes: Annotated[list[str] | None, Option(metavar="LIST", help="The same at these sizes, as 50,100.")] = None,
+    replicates: Annotated[int | None, Option(help="Learning sets of each size that is simulated or measured.")] = None,
+    seconds: Annotated[float | None, Option(help="The time for one rule's simulation; 20 by default.")] = None,
+    seed: Seed = None,
+    workers: Annotated[int | None, Option(help="Threads; all cores by default.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Write a plot: .png, .svg or .pdf.")] = None,
+    overwrite: Overwrite = False,
+    table_format: Format = TableFormat.table,
+) -> None:
+    """How many rows per class each rule needs, for a model or from a pilot table."""
+    from fastslp.planning import _plan
+    from fastslp.results._figures import figure_file, subject_of
+
+    model = table.source(source)
+    options = given(target=target, within=within, probability=probability, sizes=numbers("--sizes", sizes))
+    options |= given(replicates=replicates, seconds=seconds, seed=seed, workers=workers)
+    with contextlib.ExitStack() as stack:
+        if plot:
+            write_plot = stack.enter_context(figure_file(plot, subject_of("plan", [model._record()]), overwrite))
+        with announcing_compilation():
+            found = _plan.plan(model, rules, **options)
+        errors = found._curve_rows()
+        if curve or sizes:
+            print_rows(errors, table_format)
+        else:
+            # A reader of a pilot's plan gets both tables; a program gets the one that it asked for.
+            larger = [row for row in errors if found._anchor and row["size"] >= found._anchor]
+            if larger and table_format == TableFormat.table:
+                print_rows(larger, table_format)
+                print()
+            print_rows(found._rows(), table_format)
+        say(found.conclusion())
+        if plot:
+            from fastslp.results._style import new_figure
+
+            figure = new_figure()
+            found.plot(figure.add_subplot())
+            write_plot(figure)

@@ -1,0 +1,88 @@
+"""The size that a rule needs on a Gaussian model, by exact theory."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from fastslp.planning._answer import Answer, Estimate, Goal, Point, percent
+from fastslp.planning._search import CONFIRMATION, ladder, narrow, peak_size
+from fastslp.sources._gaussian import Gaussian
+from fastslp.studies._members import Entry
+from fastslp.theory import NoFormula, error_quantile, limit
+from fastslp.theory._expected import predict
+from fastslp.theory._problem import Problem
+
+LARGEST_SIZE = 10**9
+
+
+def exact_answer(source: Gaussian, entry: Entry, goal: Goal, sizes: Sequence[int] | None) -> Answer:
+    """Raises `NoFormula` if the answer depends on a size that no exact formula covers."""
+    rule = entry.rule
+    rank = Problem.of(source, rule).spectrum.p
+
+    @functools.cache
+    def error(size: int) -> float:
+        if rule._shortfall((size, size), source.p):
+            return math.nan
+        if goal.probability is None:
+            return predict(source, rule, (size, size), "exact").error
+        return error_quantile(source, rule, size, goal.probability)
+
+    error(source.p + 2)  # Rules without an exact formula leave here.
+    floor = limit(source, rule)
+    level = goal.level(floor)
+    needed = _needed(error, level, rank) if level > floor else math.inf
+    points = []
+    for size in sizes or _shown_sizes(rank, needed):
+        with contextlib.suppress(NoFormula):
+            points.append(Point(size, Estimate(error(size)), "exact"))
+    answer = functools.partial(Answer, entry, method="exact", limit=Estimate(floor), points=points)
+    if level <= floor:
+        return answer("unreachable", words=beyond_limit(floor, source.bayes_error))
+    if math.isinf(needed):
+        words = f"out of reach, as it needs over {LARGEST_SIZE:,} rows per class; its limit is {percent(floor)}."
+        return answer("unreachable", words=words, size=Estimate(low=LARGEST_SIZE, high=math.inf))
+    reached = error(int(needed))
+    words = f"{needed:,} rows per class, by exact theory (error {percent(reached)}, limit {percent(floor)})."
+    return answer("reachable", words=words + early_dip(points, level, needed), size=Estimate(needed), error=reached)
+
+
+def beyond_limit(floor: float, bayes: float) -> str:
+    if not floor > bayes * (1 + 1e-9):
+        return f"the target cannot be reached, as the Bayes error is {100 * bayes:.4g}%."
+    return f"the target cannot be reached, as this rule's limit is {100 * floor:.4g}% (Bayes error {100 * bayes:.4g}%)."
+
+
+def early_dip(points: Sequence[Point], level: float, needed: float) -> str:
+    """A sentence on a curve that meets the goal before its peak, and loses it again."""
+    for early in points:
+        if early.error.value <= level and any(
+            early.size < late.size < needed and np.fmin(late.error.low, late.error.value) > level for late in points
+        ):
+            return f" It also meets the goal at {early.size:,} rows, but its error rises again after that."
+    return ""
+
+
+def _needed(error: Callable[[int], float], level: float, rank: int) -> float:
+    """Climbs from the peak, and goes below it only if the peak itself meets the level."""
+    sizes = ladder(rank, LARGEST_SIZE)
+    failing, top = 0, LARGEST_SIZE
+    for size in (size for size in sizes if size >= peak_size(rank)):
+        if not error(size) <= level:
+            failing = size
+        elif size >= CONFIRMATION * max(failing, peak_size(rank)):
+            top = size
+            break
+    if failing == top:
+        return math.inf
+    failing = next((size for size in reversed(sizes) if size < top and not error(size) <= level), 0)
+    return narrow(failing, min(size for size in sizes if size > failing), lambda size: error(size) <= level)
+
+
+def _shown_sizes(rank: int, needed: float) -> list[int]:
+    found = {int(needed)} if math.isfinite(needed) else set()
+    largest = min(LARGEST_SIZE, max([CONFIRMATION * peak_size(rank), 50, *(3 * size for size in found)]))
+    return sorted({*ladder(rank, largest)[1:], *found})

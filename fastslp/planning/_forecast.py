@@ -1,0 +1,108 @@
+"""Learning curves that agree with a pilot's cross-validated error.
+
+Errors are handled as scores z, with error = Phi(-z). A Gaussian model whose squared mean difference is `signal` times
+that of a `Geometry` has, at each size,
+
+    z = signal * shift / (2 sqrt(signal * spread + noise))
+
+This is the approximation for rda. An infinite ridge makes it the Euclidean rule's, and no ridge Fisher's.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv, ndtr, ndtri, softmax, xlog1py, xlogy
+
+from fastslp._arrays import Floats
+from fastslp.planning._geometry import Geometry
+from fastslp.theory._ridge import _effective_ridge, _slack
+from fastslp.theory._spectrum import Spectrum
+
+_CELLS = 200
+
+
+class _Terms(NamedTuple):
+    shift: Floats
+    spread: Floats
+    noise: float
+
+    def score(self, signal: Floats) -> Floats:
+        return np.asarray(signal * self.shift / (2 * np.sqrt(signal * self.spread + self.noise)))
+
+    def signal(self, score: Floats) -> Floats:
+        half = 2 * score**2 * self.spread
+        return np.asarray((half + np.sqrt(half**2 + 4 * (score * self.shift) ** 2 * self.noise)) / self.shift**2)
+
+
+@dataclass(frozen=True)
+class Family:
+    """A curve for each draw of the geometry and each signal. `ridge` gives the rule's ridge at a size."""
+
+    geometry: Geometry
+    ridge: Callable[[float], float]
+
+    def terms(self, size: float) -> _Terms:
+        variance, dimension, squares = self.geometry
+        n, ridge, gain, slack = 2 * size, self.ridge(size), np.ones_like(variance), 1.0
+        if ridge == 0:
+            gain, slack = variance.max() / variance, 1 - dimension.sum() / n
+        elif np.isfinite(ridge):
+            effective = ridge
+            if np.isfinite(size):
+                spectrum = Spectrum(variance, dimension, squares[0])
+                effective = _effective_ridge(spectrum, n - 2, ridge)
+                slack = _slack(spectrum, n - 2, ridge, effective)
+            gain = (variance.max() + effective) / (variance + effective)
+        unit, inflation = variance.max(), (1 + 1 / n) / slack
+        noise = 2 / size * dimension @ (gain * variance / unit) ** 2
+        return _Terms(
+            squares @ gain / unit, inflation * squares @ (gain**2 * variance / unit) / unit, inflation * noise
+        )
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Equally likely curves. `rows` is the number of independent test rows that the anchor is worth."""
+
+    family: Family
+    signal: Floats
+    rows: float
+
+    @classmethod
+    def anchored(
+        cls, family: Family, size: int, error: float, tested: float, random: np.random.Generator
+    ) -> "Forecast":
+        """Draws each geometry's signal from its posterior, given the `error` that `tested` rows showed at `size`.
+
+        The likelihood is binomial. The prior of the limit's score is half-Cauchy, so half of it is on limits over 16%.
+        """
+        here, endless = family.terms(size), family.terms(np.inf)
+        rows = tested / _dependence(here, error, tested)
+        centre = min(error, 0.5)
+        ends = betaincinv(rows * centre + 0.5, rows * (1 - centre) + 0.5, np.array([1 - 1e-5, 1e-5]))
+        edges = np.linspace(*np.maximum(-ndtri(ends), 1e-6), _CELLS + 1)
+        errors = ndtr(-(edges[1:] + edges[:-1]) / 2)
+        likelihood = xlogy(rows * error, errors) + xlog1py(rows * (1 - error), -errors)
+        prior = -np.diff(np.arctan2(1, endless.score(here.signal(edges[:, None]))), axis=0)
+        shares = np.cumsum(softmax(likelihood[:, None] + np.log(prior), axis=0), axis=0)
+        levels = (random.permutation(len(here.shift)) + 0.5) / len(here.shift)
+        cells = (shares < levels).sum(axis=0)
+        return cls(family, here.signal((edges[cells] + edges[cells + 1]) / 2), rows)
+
+    def scores(self, size: float) -> Floats:
+        return self.family.terms(size).score(self.signal)
+
+
+def _dependence(terms: _Terms, error: float, tested: float) -> float:
+    """The variance of a cross-validated error, over that of as many independent test rows.
+
+    Each row also trains the rules that test the others. If noise makes up the share u of the weights' variance, that
+    multiplies the variance of the held-out distance between the classes by (1 + u)^2 (1 - u/2), by the delta method.
+    """
+    error = min((error * tested + 0.5) / (tested + 1), 0.5)
+    score = -ndtri(error)
+    u = float(np.mean(terms.noise / (terms.signal(score) * terms.spread + terms.noise)))
+    density = np.exp(-(score**2) / 2) / np.sqrt(2 * np.pi)
+    return float(1 + ((1 + u) ** 2 * (1 - u / 2) - 1) * density**2 / (error * (1 - error)))

@@ -1,0 +1,101 @@
+"""What a pilot says of its classes' shape: the covariance's spectrum, and where in it the means differ."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+from scipy.special import softmax
+
+from fastslp._arrays import Floats, Integers
+
+_FOLDS = 10
+# Singular values below this share of the largest are rounding.
+_NEGLIGIBLE = 1e-11
+# The prior of the mean difference: its variance along an axis goes as this power of the classes' own variance, and it
+# has this squared Mahalanobis length.
+_POWERS = np.linspace(0, 2, 9)
+_LENGTHS = np.geomspace(0.1, 1000, 33)
+
+
+class Geometry(NamedTuple):
+    """Per eigenspace: the variance, the dimension, and draws [draw, space] of the mean difference's squared length."""
+
+    variance: Floats
+    dimension: Floats
+    squares: Floats
+
+    @classmethod
+    def spherical(cls, rank: int, draws: int) -> "Geometry":
+        return cls(np.ones(1), np.full(1, float(rank)), np.ones((draws, 1)))
+
+
+def varying_columns(X: Floats, standardise: bool) -> Floats:
+    shifted = X - X[0]
+    shifted = shifted[:, shifted.any(axis=0)]
+    if standardise:
+        shifted /= np.abs(shifted).max(axis=0)
+        shifted /= shifted.std(axis=0)
+    return shifted
+
+
+def within_rank(X: Floats, y: Integers) -> int:
+    rows = varying_columns(X, standardise=True)
+    return len(_axes(rows - _means(rows, y)[y]))
+
+
+def estimate_geometry(rows: Floats, y: Integers, draws: int, random: np.random.Generator) -> Geometry:
+    """Takes time and memory linear in p. The axes are the pilot's own, and all that they miss is one eigenspace."""
+    p, means = rows.shape[1], _means(rows, y)
+    difference, centred = means[1] - means[0], rows - means[y]
+    axes = _axes(centred)
+    if not len(axes):
+        return Geometry.spherical(p, draws)
+    variance = _held_out_variances(centred, len(axes), random)
+    square, dimension = (axes @ difference) ** 2, np.ones(len(axes))
+    if len(axes) < p and variance[-1] > _NEGLIGIBLE**2 * variance[0]:
+        rest = difference - (axes @ difference) @ axes
+        square, dimension = np.append(square, rest @ rest), np.append(dimension, p - len(axes))
+    variance = np.maximum(variance[: len(square)], _NEGLIGIBLE**2 * variance[0])
+    noise = variance * np.sum(1 / np.bincount(y))
+    return Geometry(variance, dimension, _true_squares(square, noise, variance, dimension, draws, random))
+
+
+def _means(rows: Floats, y: Integers) -> Floats:
+    return np.stack([rows[y == k].mean(axis=0) for k in (0, 1)])
+
+
+def _axes(centred: Floats) -> Floats:
+    """The principal axes [axis, p] that have any variance, by falling variance."""
+    _, singular, axes = np.linalg.svd(centred, full_matrices=False)
+    return np.asarray(axes[singular > _NEGLIGIBLE * singular.max(initial=0)])
+
+
+def _held_out_variances(centred: Floats, rank: int, random: np.random.Generator) -> Floats:
+    """The variance along each of `rank` axes, and then per dimension of the rest.
+
+    A sample's own eigenvalues are too far apart. Rows that had no part in finding an axis show its true variance.
+    """
+    n, p = centred.shape
+    # A class's centred rows sum to zero, so the others would give a held-out row away. These are r independent rows.
+    turn = np.linalg.svd(centred, full_matrices=False)[0][:, :rank] if rank == n - 2 else None
+    rows = centred if turn is None else np.linalg.qr(random.standard_normal((rank, rank)))[0] @ turn.T @ centred
+    sums = np.zeros(rank + 1)
+    for held in np.array_split(random.permutation(len(rows)), min(_FOLDS, len(rows))):
+        axes = _axes(np.delete(rows, held, axis=0))[:rank]
+        scores = rows[held] @ axes.T
+        sums[: len(axes)] += np.sum(scores**2, axis=0)
+        sums[len(axes) :] += np.sum((rows[held] - scores @ axes) ** 2) / max(p - len(axes), 1)
+    return np.asarray(isotonic_regression(sums / (n - 2), increasing=False).x)
+
+
+def _true_squares(
+    seen: Floats, noise: Floats, variance: Floats, dimension: Floats, draws: int, random: np.random.Generator
+) -> Floats:
+    """Posterior draws of the true squares, given those `seen` through `noise` of this variance per dimension."""
+    relative = (variance / variance[0]) ** (_POWERS[:, None] - 1)
+    relative /= (relative @ dimension)[:, None]
+    priors = (_LENGTHS[:, None, None] * relative * variance).reshape(-1, len(variance))
+    evidence = -0.5 * (np.log(priors + noise) @ dimension + np.sum(seen / (priors + noise), axis=1))
+    prior = priors[random.choice(len(priors), draws, p=softmax(evidence))]
+    trust = prior / (prior + noise)
+    return np.asarray(trust * noise * random.noncentral_chisquare(dimension, trust * seen / noise))

@@ -1,0 +1,187 @@
+"""The errors and the size that a pilot table foretells for a rule."""
+
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from fastslp._arrays import Floats
+from fastslp._errors import InputError
+from fastslp._streams import stream_key
+from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point, Verdict, percent
+from fastslp.planning._forecast import Family, Forecast
+from fastslp.planning._geometry import Geometry, estimate_geometry, varying_columns, within_rank
+from fastslp.planning._measuring import Effort, Measured, measure
+from fastslp.planning._search import peak_size
+from fastslp.rules._rda import RDA
+from fastslp.rules._rule import Rule
+from fastslp.sources._dataset import Dataset
+from fastslp.studies._members import Entry
+
+DEFAULT_RULES = ("euclidean:transform=zscore", "fisher", "rda:transform=zscore")
+FEWEST_ROWS = 5
+_DRAWS = 1000
+_SHARES = (0.5, 0.1, 0.9)
+# The pilot cannot tell a size whose interval spans more than the first factor, or that is the second times its own.
+_WIDEST, _FARTHEST = 10, 30
+# Curves are followed to this many times the pilot's size.
+_HORIZON = 10_000
+_FISHER_FAMILY = ("fisher", "pseudo-fisher", "least-squares")
+
+
+def check_pilot(pilot: Dataset, entries: Sequence[Entry], goal: Goal) -> None:
+    if len(pilot.classes) != 2:
+        raise InputError(
+            f"{pilot.name} has {len(pilot.classes)} classes, and a plan needs two; "
+            "pick the pair that is hardest to tell apart with --classes."
+        )
+    if (rows := pilot._class_sizes.min()) < FEWEST_ROWS:
+        label = pilot.classes[pilot._class_sizes.argmin()]
+        raise InputError(f"Class {label!r} has only {rows} of the {FEWEST_ROWS} rows that a plan needs; collect more.")
+    if goal.probability is not None:
+        raise InputError("A pilot foretells only the expected error; leave out probability, or give a Gaussian model.")
+    for label, rule in entries:
+        if rule._is_oracle or not (
+            _is_fisher(rule) or (rule.name in ("euclidean", "rda") and rule.transform != "whiten")
+        ):
+            raise InputError(
+                f"A pilot cannot foretell the error of {label}; use euclidean, fisher, pseudo-fisher or rda "
+                "(not whitened, and no oracle), or measure it with curve."
+            )
+
+
+def anchor_size(pilot: Dataset) -> int:
+    """The largest size that is measured: a tenth of the smaller class is held out."""
+    return 9 * int(pilot._class_sizes.min()) // 10
+
+
+def pilot_answer(pilot: Dataset, entry: Entry, goal: Goal, sizes: Sequence[int] | None, effort: Effort) -> Answer:
+    rule, anchor = entry.rule, anchor_size(pilot)
+    rank = within_rank(pilot.X, pilot.y) if _is_fisher(rule) else pilot.p
+    measured = functools.cache(lambda size: measure(pilot, entry, size, effort))
+    if why := measured(anchor).why_no_fit:
+        words = f"no fit on {anchor} rows per class of this pilot, as {_cause(pilot, rule, anchor, why)}."
+        return Answer(entry, "no fit", "pilot", words)
+    if _is_fisher(rule) and not 0 < rank <= 2 * anchor - 2:
+        words = (
+            f"this pilot cannot tell, as {anchor} rows per class give no covariance of full rank, and the error "
+            "peaks before they do; use rda."
+        )
+        return Answer(entry, "cannot tell", "pilot", words)
+
+    random = np.random.default_rng(stream_key(effort.seed, "plan", (anchor, anchor)) % 2**64)
+    error = float(measured(anchor).errors.mean())
+    family = _family(pilot, rule, rank, measured(anchor), random)
+    forecast = Forecast.anchored(family, anchor, error, 4 / float(np.sum(1 / pilot._class_sizes)), random)
+    # What the whole pilot's luck adds to a score, it adds at the smaller sizes too.
+    luck = forecast.scores(anchor) - _score(error, forecast.rows)
+
+    def errors_at(size: int) -> Floats:
+        if size > anchor:
+            return np.asarray(ndtr(-forecast.scores(size)))
+        if measured(size).why_no_fit:
+            return np.full(_DRAWS, np.nan)
+        return np.asarray(ndtr(-_score(measured(size).errors.mean(), forecast.rows) - luck))
+
+    def point(size: int) -> Point:
+        spread = _spread(errors_at(size))
+        if size > anchor:
+            return Point(size, spread, "extrapolated")
+        mean = math.nan if measured(size).why_no_fit else float(measured(size).errors.mean())
+        return Point(size, Estimate(mean, min(spread.low, mean), max(spread.high, mean)), "measured")
+
+    below = _measured_sizes(anchor, rank if _is_fisher(rule) else None)
+    grid = sorted({*below, *np.geomspace(anchor, _HORIZON * anchor, 80).round().astype(int).tolist()})
+    limits = ndtr(-forecast.scores(np.inf))
+    levels = np.array([goal.level(limit) for limit in limits])
+    needs = _sizes_needed(np.array(grid), np.array([errors_at(size) for size in grid]), levels)
+    size = _spread(needs)
+    verdict, words = _judge(size, _spread(limits), float(np.mean(needs < np.inf)), error, forecast.rows, anchor, goal)
+    reached = _spread(levels).value if verdict == "reachable" else math.nan
+    points = [point(one) for one in sizes or [*below, *_larger_sizes(pilot)]]
+    shown = size if verdict == "reachable" else size._replace(value=math.nan) if size.low < math.inf else UNKNOWN
+    words = f"{words} Its cross-validated error is {percent(error)}."
+    return Answer(entry, verdict, "pilot", words, shown, reached, _spread(limits), points)
+
+
+def _is_fisher(rule: Rule) -> bool:
+    return rule.name in _FISHER_FAMILY or (isinstance(rule, RDA) and rule.ridge == 0)
+
+
+def _cause(pilot: Dataset, rule: Rule, anchor: int, why: str) -> str:
+    if not _is_fisher(rule):
+        return why
+    if rule._shortfall((anchor, anchor), pilot.p):
+        return f"{why}; use rda"
+    flat = np.all([np.ptp(pilot.X[pilot.y == k], axis=0) == 0 for k in (0, 1)], axis=0)
+    if names := [repr(pilot.features[column]) for column in np.flatnonzero(flat)]:
+        listed = ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
+        subject, them = (f"features {listed} are", "them") if names[1:] else (f"feature {listed} is", "it")
+        return f"{subject} constant within the classes; drop {them}, or use pseudo-fisher"
+    return f"{why}; use pseudo-fisher or rda"
+
+
+def _family(pilot: Dataset, rule: Rule, rank: int, measured: Measured, random: np.random.Generator) -> Family:
+    if _is_fisher(rule):
+        return Family(Geometry.spherical(rank, _DRAWS), lambda _: 0.0)
+    geometry = estimate_geometry(varying_columns(pilot.X, rule.transform == "zscore"), pilot.y, _DRAWS, random)
+    ridge = getattr(rule, "ridge", math.inf)
+    if ridge != "auto":
+        return Family(geometry, lambda _: float(ridge))
+    # Ledoit and Wolf's ridge is the sample covariance's noise over the true one's distance from a sphere.
+    anchor = anchor_size(pilot)
+    return Family(geometry, lambda size: math.inf if math.isinf(measured.ridge) else measured.ridge * anchor / size)
+
+
+def _score(error: float, rows: float) -> float:
+    """Half a mistake is added, as a pilot without any still has a finite score."""
+    return -float(ndtri((error * rows + 0.5) / (rows + 1)))
+
+
+def _spread(draws: Floats) -> Estimate:
+    return Estimate(*np.quantile(draws, _SHARES, method="inverted_cdf").tolist())
+
+
+def _measured_sizes(anchor: int, rank: int | None) -> list[int]:
+    spaced = np.geomspace(3, anchor, max(2, round(1.5 * math.log2(anchor / 3)) + 1)).round().astype(int).tolist()
+    return sorted({*spaced, *([peak_size(rank)] if rank and peak_size(rank) > 3 else [])})
+
+
+def _larger_sizes(pilot: Dataset) -> list[int]:
+    """The next four round sizes after the pilot's own."""
+    rounded = (step * 10**power for power in range(10) for step in (1, 2, 5))
+    return [size for size in rounded if size > pilot._class_sizes.min()][:4]
+
+
+def _sizes_needed(sizes: Floats, errors: Floats, levels: Floats) -> Floats:
+    """Where each curve of `errors` [size, draw] last falls through its level, between sizes by its logarithm."""
+    above, draws = ~(errors <= levels), np.arange(len(levels))
+    last = len(sizes) - 1 - above[::-1].argmax(axis=0)
+    after = np.minimum(last + 1, len(sizes) - 1)
+    with np.errstate(all="ignore"):
+        share = np.nan_to_num((errors[last, draws] - levels) / (errors[last, draws] - errors[after, draws]), nan=1)
+    crossing = np.ceil(sizes[last] * (sizes[after] / sizes[last]) ** np.clip(share, 0, 1) - 1e-9)
+    return np.where(above[-1], np.inf, np.where(above.any(axis=0), crossing, sizes[0]))
+
+
+def _judge(
+    size: Estimate, limit: Estimate, chance: float, error: float, rows: float, anchor: int, goal: Goal
+) -> tuple[Verdict, str]:
+    """`chance` is the share of the curves that meet the goal at any size."""
+    floor = f"its limit is about {percent(limit.value)} ({percent(limit.low)} to {percent(limit.high)})"
+    span = f"{size.low:,.0f} to {size.high:,.0f}" if size.high < math.inf else f"{size.low:,.0f} or more"
+    if error > 0.5 - ndtri(0.95) * math.sqrt(0.25 / rows):
+        return "cannot tell", "this pilot cannot tell, as it does not show the rule to be better than guessing."
+    if goal.target is not None and limit.low >= goal.target:
+        return "unreachable", f"the target is unlikely to be reached at any size, as {floor}."
+    if goal.target is not None and limit.high >= goal.target and size.low < math.inf:
+        odds = f"The chance that it can is {chance:.0%}, with {span} rows per class."
+        return "cannot tell", f"this pilot cannot tell whether the target can be reached, as {floor}. {odds}"
+    if size.value > _FARTHEST * anchor:
+        rough = f" ({span} rows per class)" if size.low < math.inf else ""
+        return "cannot tell", f"this pilot cannot tell, as the size needed is too far beyond its own{rough}."
+    if size.high > max(_WIDEST * size.low, anchor):
+        return "cannot tell", f"this pilot cannot tell, as the size needed may be {span} rows per class; {floor}."
+    return "reachable", f"about {size.value:,.0f} rows per class ({span}); {floor}."

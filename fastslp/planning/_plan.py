@@ -1,0 +1,95 @@
+"""How many rows per class each rule needs."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from fastslp._errors import InputError, real_number, whole_number
+from fastslp._streams import resolve_seed
+from fastslp.planning._answer import Answer, Goal
+from fastslp.planning._exact import LARGEST_SIZE, exact_answer
+from fastslp.planning._measuring import Effort
+from fastslp.planning._pilot import DEFAULT_RULES, anchor_size, check_pilot, pilot_answer
+from fastslp.planning._report import Plan
+from fastslp.planning._simulated import simulated_answer
+from fastslp.sources._dataset import Dataset
+from fastslp.sources._gaussian import Gaussian
+from fastslp.sources._source import Source
+from fastslp.studies._members import Entry, checked_rules
+from fastslp.studies._study import as_list, checked_source
+from fastslp.theory import NoFormula
+
+_FEWEST_REPLICATES = 20
+
+
+def plan(
+    source: Source,
+    rules: Iterable[Any] | None = None,
+    *,
+    target: float | None = None,
+    within: float | None = None,
+    probability: float | None = None,
+    sizes: Iterable[int] | None = None,
+    replicates: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    seconds: float = 20.0,
+) -> Plan:
+    """The smallest size from which each rule's error stays at or below `target`, or `within` that much of its limit.
+
+    With neither, `within` is 0.02. A size is N rows of each of two classes.
+
+    For a Gaussian model the error is the expected one or, with `probability`, the one that so many learning sets
+    stay below. It comes from exact theory where there is one. Otherwise it is simulated, with `replicates` (1,000)
+    learning sets of each size, for about `seconds` a rule at most.
+
+    A data set is taken as a pilot. Its error is cross-validated on `replicates` (200) balanced splits, and carried to
+    larger sizes by a Gaussian model that has the same error; this covers `euclidean`, the Fisher rules and `rda`.
+
+    `sizes` are those at which the plan's `curve` gives the error; they do not affect the size needed.
+    """
+    source, goal = checked_source(source), Goal.checked(target, within, probability)
+    is_pilot = isinstance(source, Dataset)
+    defaults = DEFAULT_RULES if is_pilot else ("euclidean", "fisher")
+    entries = checked_rules("rules", defaults if rules is None else rules, source)
+    shown = None
+    if sizes is not None:
+        shown = sorted({whole_number("A size", size, most=LARGEST_SIZE) for size in as_list("sizes", sizes)})
+    if replicates is None:
+        replicates = 200 if is_pilot else max(1000, _fewest_replicates(goal))
+    effort = Effort(
+        whole_number("replicates", replicates, _fewest_replicates(goal)),
+        resolve_seed(seed),
+        None if workers is None else whole_number("workers", workers, most=1024),
+        real_number("seconds", seconds, 0),
+    )
+    if isinstance(source, Dataset):
+        check_pilot(source, entries, goal)
+        with threadpool_limits(1):
+            answers = [pilot_answer(source, entry, goal, shown, effort) for entry in entries]
+    elif isinstance(source, Gaussian) and len(source.classes) == 2:
+        answers = [_model_answer(source, entry, goal, shown, effort) for entry in entries]
+    else:
+        raise InputError(f"{source.name} has {len(source.classes)} classes, and a plan needs two; give two of them.")
+    has_drawn = any(answer.method != "exact" for answer in answers) or any(
+        point.kind != "exact" for answer in answers for point in answer.points
+    )
+    if seed is None and has_drawn:
+        print(f"The seed is {effort.seed}.", file=sys.stderr)
+    anchor = anchor_size(source) if isinstance(source, Dataset) else None
+    return Plan(effort.seed if has_drawn else None, source.name, goal, answers, anchor)
+
+
+def _fewest_replicates(goal: Goal) -> int:
+    """A simulated quantile needs five replicates beyond it."""
+    share = 0.5 if goal.probability is None else min(goal.probability, 1 - goal.probability)
+    return max(_FEWEST_REPLICATES, round(5 / share))
+
+
+def _model_answer(source: Gaussian, entry: Entry, goal: Goal, sizes: list[int] | None, effort: Effort) -> Answer:
+    try:
+        return exact_answer(source, entry, goal, sizes)
+    except NoFormula:
+        return simulated_answer(source, entry, goal, sizes, effort)

@@ -1,0 +1,48 @@
+"""The smallest size from which a curve stays at or below a level. The curve need not fall."""
+
+import math
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from fastslp.planning._answer import Estimate
+
+# A curve counts as staying down once it has done so while the size grew by this factor.
+CONFIRMATION = 4
+
+
+def peak_size(rank: int) -> int:
+    """The first size whose pooled covariance has full rank. Rules that invert it are at their worst there."""
+    return (rank + 3) // 2
+
+
+def ladder(rank: int, largest: int) -> list[int]:
+    """Sizes that grow by a factor of about sqrt(2), and those around the peak."""
+    steps = np.round(np.sqrt(2) ** np.arange(2 * math.log2(largest))).astype(int).tolist()
+    peak = peak_size(rank)
+    return sorted(size for size in {*steps, peak - 1, peak, peak + 1, largest} if 1 <= size <= largest)
+
+
+def last_failure(errors: Mapping[int, float], level: float) -> int:
+    """The largest size that is above the level or has no fit; 0 if there is none."""
+    return max((size for size, error in errors.items() if not error <= level), default=0)
+
+
+def first_success(errors: Mapping[int, float], level: float) -> float:
+    """The smallest of the sizes from which all meet the level; infinite if the largest does not."""
+    failure = last_failure(errors, level)
+    return min((size for size in errors if size > failure), default=math.inf)
+
+
+def narrow(failing: int, meeting: int, meets: Callable[[int], bool], precision: float = 0.0) -> int:
+    """Bisects until the two sizes are neighbours, or differ by the share `precision`."""
+    while meeting - failing > max(1, precision * meeting):
+        middle = (failing + meeting) // 2
+        failing, meeting = (failing, middle) if meets(middle) else (middle, meeting)
+    return meeting
+
+
+def size_with_interval(errors: Mapping[int, Estimate], level: float) -> Estimate:
+    """From the curve itself, and from the lower and upper edges of its band."""
+    value, low, high = ({size: error[part] for size, error in errors.items()} for part in range(3))
+    return Estimate(first_success(value, level), last_failure(low, level) + 1, first_success(high, level))
