@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack, cast
 
-from fastslp._errors import InputError
+from fastslp._errors import InputError, real_number, whole_number
 from fastslp._files import PathLike
+from fastslp._streams import resolve_seed
 from fastslp.results._result import Result
 from fastslp.studies._grid import Grid
 from fastslp.studies._runner import Running, run
@@ -30,24 +31,33 @@ def run_study(study: PathLike | Mapping[str, Any], **running: Unpack[Running]) -
 
 def prepare(study: PathLike | Mapping[str, Any], running: Running) -> tuple[Grid, Running]:
     if isinstance(study, Mapping):
-        options, folder = _as_meant(study), Path()
-        grid = make_grid(options, folder)
-    else:
-        path = Path(study).expanduser()
-        text, folder = _read(path), path.parent
+        grid, written = _understand(study, Path())
+    elif isinstance(study, str | os.PathLike):
+        path = Path(os.path.expanduser(study))
+        options = _read(path)
         try:
-            options = _as_meant(text)
-            grid = make_grid(options, folder)
+            grid, written = _understand(options, path.parent)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-    written = {name: options[name] for name in RUNNING_KEYS if name in options}
-    if isinstance(out := written.get("out"), str):
-        written["out"] = folder / os.path.expanduser(out)
-    if isinstance(seed := written.get("seed"), str) and re.fullmatch(
-        r"\d{1,50}", seed
-    ):  # Too large for a TOML integer.
-        written["seed"] = int(seed)
+    else:
+        raise InputError(f"The study is a {type(study).__name__}; give a study file's path, or a dictionary.")
     return grid, cast(Running, written | {name: value for name, value in running.items() if value is not None})
+
+
+def _understand(given: Mapping[str, Any], folder: Path) -> tuple[Grid, dict[str, Any]]:
+    """The grid, and the running options."""
+    options = _as_meant(given)
+    running = {name: options[name] for name in RUNNING_KEYS if options.get(name) is not None}
+    for name, value in running.items():
+        if name == "out":
+            if not isinstance(value, str | os.PathLike):
+                raise InputError(f"out is {value!r}; give a file's name, in quotes.")
+            running[name] = folder / os.path.expanduser(value)
+        elif name == "seed":  # As text if it is too large for a TOML integer.
+            running[name] = resolve_seed(int(value) if re.fullmatch(r"\d{1,50}", str(value)) else value)
+        else:
+            running[name] = real_number(name, value, 0) if name == "target_se" else whole_number(name, value)
+    return make_grid(options, folder), running
 
 
 def _as_meant(value: Any, key: str = "") -> Any:

@@ -158,10 +158,11 @@ def _make_study(kind: type[Study], options: dict[str, Any], folder: Path, source
             options["source"] = sources[key] = sources.get(key) or make_source(options["source"], folder)
     for name in ("rules", "references"):
         for number, rule in enumerate(as_list(name, options[name]) if options.get(name) else [], 1):
-            with _at(f"entry {number} of {name}"):
-                as_rule(
-                    {key: value for key, value in rule.items() if key != "label"} if isinstance(rule, dict) else rule
-                )
+            with _at(f"entry {number} of {name}"):  # The study checks it too, but cannot say where it stands.
+                if isinstance(rule, dict):
+                    as_rule({key: value for key, value in rule.items() if key != "label"})
+                elif not hasattr(rule, "fit"):
+                    as_rule(rule)
     return call_with(kind, options, f"a {kind.kind} study")
 
 

@@ -1,0 +1,74 @@
+"""How a whole study's time grows with the replicates, the workers, the size and the number of features."""
+
+import os
+import time
+
+import numpy as np
+import pytest
+from racing import ALL_CORES
+
+import fastslp as fs
+
+ROUNDS = 3
+JOBS = {"euclidean": 100_000, "fisher": 30_000, "perceptron": 10_000}  # Replicates that take a few tenths of a second.
+
+
+def timed(rule, replicates, *, p=20, size=25, **running):
+    """The best time of a few, and the errors. Each round writes its archive afresh."""
+    source, times = fs.Gaussian.spherical(p, 3.76), []
+    options = {"seed": 1, "workers": 1} | running
+    fs.learning_curve(source, [rule], [size], replicates=1, seed=1)
+    for _ in range(ROUNDS):
+        started = time.perf_counter()
+        result = fs.learning_curve(source, [rule], [size], replicates=replicates, **options)
+        times.append(time.perf_counter() - started)
+        if "out" in options:
+            options["out"].unlink()
+    assert (result["status"] == 1).all()
+    return min(times), result["error"]
+
+
+@pytest.fixture
+def all_cores():
+    if len(ALL_CORES) < 2:
+        pytest.skip("This needs two cores, and a system that can pin a process to them.")
+    pinned = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, ALL_CORES)
+    yield
+    os.sched_setaffinity(0, pinned)
+
+
+@pytest.mark.parametrize("rule", JOBS)
+def test_ten_times_the_replicates(rule, report, tmp_path):
+    (short, few), (long, many) = (timed(rule, times * JOBS[rule], out=tmp_path / "a.h5") for times in (1, 10))
+    np.testing.assert_array_equal(few, many[..., : JOBS[rule]])
+    report(
+        f"{rule}, with an archive: {JOBS[rule]:,} replicates take {short:.3g} s, and ten times as many "
+        f"{long / short:.2f} times as long (aim: at most 11{'; short' * (long > 11 * short)})."
+    )
+
+
+@pytest.mark.parametrize("rule", JOBS)
+def test_two_workers(rule, report, all_cores):
+    (one, alone), (two, shared) = (timed(rule, 5 * JOBS[rule], workers=workers) for workers in (1, 2))
+    np.testing.assert_array_equal(alone, shared)
+    report(
+        f"{rule}: {5 * JOBS[rule]:,} replicates take {one:.3g} s on one worker, and two are {one / two:.2f} times as "
+        f"fast (aim: at least 1.8{'; short' * (one < 1.8 * two)})."
+    )
+
+
+@pytest.mark.parametrize("rule", JOBS)
+@pytest.mark.parametrize(
+    ("name", "shapes"),
+    [("N", [(25, 20), (100, 20), (400, 20)]), ("p", [(200, 10), (200, 40), (200, 160)])],
+    ids=["N", "p"],
+)
+def test_growth(rule, name, shapes, report):
+    parts, seconds = [], []
+    for size, p in shapes:
+        replicates = JOBS[rule] * 25 * 20 // (size * p)
+        seconds.append(timed(rule, replicates, p=p, size=size)[0] / replicates)
+        parts.append(f"{1e6 * seconds[-1]:.3g} µs at N = {size}, p = {p}")
+    power = np.log(seconds[2] / seconds[1]) / np.log(4)
+    report(f"{rule}, per replicate: {'; '.join(parts)}. Over the last step it grows as {name}^{power:.2f}.")
