@@ -17,6 +17,7 @@ from fastslp.cli._output import say
 from fastslp.cli._plan import plan
 from fastslp.cli._plot import plot
 from fastslp.cli._predict import predict
+from fastslp.cli._reproduce import reproduce
 from fastslp.cli._run import run
 from fastslp.cli._select import select
 from fastslp.cli._show import show
@@ -35,6 +36,7 @@ _COMMANDS = [
     fit,
     predict,
     run,
+    reproduce,
     show,
     plot,
 ]
