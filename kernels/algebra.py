@@ -47,8 +47,13 @@ def transpose(matrix: Floats, out: Floats) -> None:
 @helper
 def add_combination(matrix: Floats, factors: Floats, out: Floats) -> None:
     """out += the sum over i of factors[i] * matrix[i]"""
+    add_combination_from(0, matrix, factors, out)
+
+
+@inlined
+def add_combination_from(j: int, matrix: Floats, factors: Floats, out: Floats) -> None:
+    """The same for the columns from j, a multiple of LANES."""
     rows, width = matrix.shape
-    j = 0
     while j + 4 * LANES <= width:
         a, b, c, d = load(out, j), load(out, j + LANES), load(out, j + 2 * LANES), load(out, j + 3 * LANES)
         for i in range(rows):

@@ -1,5 +1,6 @@
 """How kernels expect their arrays: C order, float64, the last axis filled with zeros to whole vectors."""
 
+import ctypes
 import math
 
 import numpy as np
@@ -12,6 +13,11 @@ Integers = NDArray[np.int64]
 Codes = NDArray[np.int8]
 
 
+# Freeing one large array raises glibc's thresholds, so that it keeps a block's memory for the next block. Otherwise it
+# hands the pages back each time, and taking them again costs as much as a Fisher fit. The array is never touched.
+np.empty(30 * 2**20, np.uint8)
+
+
 def padded(length: int, multiple: int = LANES) -> int:
     return -(-length // multiple) * multiple
 
@@ -20,7 +26,7 @@ def empty(*shape: int) -> Floats:
     """An array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
     buffer = np.empty(size + LANES)
-    start = -buffer.__array_interface__["data"][0] // 8 % LANES
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer)) // 8 % LANES
     return buffer[start : start + size].reshape(shape)
 
 

@@ -11,6 +11,7 @@ from .vector import Vector, as_floats, lane_numbers, load, splat_word, sqrt, sto
 
 BATCH = 2 * LANES  # Lengths and positions are multiples of this.
 _LOW = 0xFFFFFFFF
+_ONE = 0x3FF0000000000000  # The bits of 1.0.
 
 
 @inlined
@@ -27,7 +28,7 @@ def philox(a: Vector, b: Vector, c: Vector, d: Vector, key: int) -> tuple[Vector
 @inlined
 def _uniform(high: Vector, low: Vector) -> Vector:
     """52 random bits as the midpoint of one of 2^52 equal parts of (0, 1)."""
-    return as_floats(((high & 0xFFFFF) << 32) | (low & _LOW) | 0x3FF0000000000000) - (1 - 2.0**-53)
+    return as_floats(((high & 0xFFFFF) << 32) | (low & _LOW) | _ONE) - (1 - 2.0**-53)
 
 
 @helper
@@ -39,15 +40,31 @@ def fill_uniform(out: Floats, key: int, replicate: int, substream: int, position
         store(out, i + LANES, _uniform(c, d))
 
 
+@inlined
+def _store_polar(high: Vector, low: Vector, out: Floats, i: int) -> None:
+    """Two uniforms from 64 bits, as midpoints: 40 bits for a radius, and 24 for an angle."""
+    store(out, i, as_floats(((high & _LOW) << 20) | ((low & 0xFF000000) >> 12) | _ONE) - (1 - 2.0**-41))
+    store(out, i + LANES, as_floats(((low & 0xFFFFFF) << 28) | _ONE) - (1 - 2.0**-25))
+
+
 @helper
 def fill_normal(out: Floats, key: int, replicate: int, substream: int, position: int) -> None:
-    """Box and Muller's method, which reaches 8.57 standard deviations."""
+    """Box and Muller's method, four numbers to a counter. It reaches 7.5 standard deviations, as all but 5e-14 do.
+
+    The position's top bit is set, so these are independent of the same stream's uniforms.
+    """
     # Three short loops overlap their iterations better than one long one.
-    fill_uniform(out, key, replicate, substream, position)
+    for i in range(-(position & BATCH), out.size, 2 * BATCH):
+        counter = lane_numbers() + ((position + i) >> 2)
+        a, b, c, d = philox(counter, (counter >> 32) | 2**31, splat_word(replicate), splat_word(substream), key)
+        if i >= 0:
+            _store_polar(a, b, out, i)
+        if i + BATCH < out.size:
+            _store_polar(c, d, out, i + BATCH)
     for i in range(0, out.size, BATCH):
-        store(out, i, sqrt(log(load(out, i)) * -2.0))
+        store(out, i, log(load(out, i)) * -2.0)
     for i in range(0, out.size, BATCH):
-        radius = load(out, i)
+        radius = sqrt(load(out, i))
         cosine, sine = cosine_and_sine(load(out, i + LANES))
         store(out, i, radius * cosine)
         store(out, i + LANES, radius * sine)

@@ -8,10 +8,11 @@ import math
 from .algebra import add_combination, add_scaled, clear, copy, dot, project
 from .cholesky import EPSILON, factorise, solve
 from .compiling import helper, kernel
-from .layout import Floats, Integers
+from .layout import LANES, Floats, Integers
 from .moments import subtract_class_means
 from .orthogonal import remove_span, rescale
 from .shrinkage import ledoit_wolf, smaller_gram
+from .vector import load, splat, store
 
 
 @helper
@@ -116,21 +117,31 @@ def solve_ridges(
     orders: Integers,
     ridges: Floats,
     work: Floats,
+    lanes: Floats,
     weights: Floats,
 ) -> None:
-    """weights[r, c] for ridges[r, c], from what `tridiagonalise` stored. `work` has two rows as wide as a basis."""
-    coordinates, solution = work[0], work[1]
-    for r in range(len(ridges)):
-        order, own = orders[r], centred[min(r, len(centred) - 1)]
-        for c in range(ridges.shape[1]):
+    """weights[r, c] for ridges[c, r], from what `tridiagonalise` stored. `work` has two rows as wide as a basis.
+
+    `bands` and `ridges` have the replicates last and padded: eight sets at a time share the wait for each division.
+    `lanes` has a vector for each row of a basis.
+    """
+    coordinates, solution, order = work[0], work[1], len(lanes)
+    for first in range(0, len(weights), LANES):
+        for c in range(len(ridges)):
             # Eliminating from the last row up leaves each coordinate as a multiple of the one before.
-            carried = 0.0
+            carried = splat(0.0)
             for k in range(order - 1, -1, -1):
-                coordinates[k] = bands[r, 1, k] / (bands[r, 0, k] + ridges[r, c] - carried)
-                carried = coordinates[k] * bands[r, 1, k]
-            value = -1.0
+                beside = load(bands, 1, k, first)
+                ratio = beside / (load(bands, 0, k, first) + load(ridges, c, first) - carried)
+                store(lanes, k, 0, ratio)
+                carried = ratio * beside
+            value = splat(-1.0)
             for k in range(order):
-                coordinates[k] = value = -value * coordinates[k]
-            clear(solution)
-            add_combination(bases[r, :order], coordinates, solution)
-            _weights(own, p, difference[r], ridges[r, c], solution, weights[r, c])
+                value = -value * load(lanes, k, 0)
+                store(lanes, k, 0, value)
+            for r in range(first, min(first + LANES, len(weights))):
+                for k in range(orders[r]):
+                    coordinates[k] = lanes[k, r - first]
+                clear(solution)
+                add_combination(bases[r, : orders[r]], coordinates, solution)
+                _weights(centred[min(r, len(centred) - 1)], p, difference[r], ridges[c, r], solution, weights[r, c])

@@ -2,9 +2,10 @@
 
 import math
 
+from . import status
 from .algebra import add_product, clear_matrix, dot
 from .compiling import helper, kernel
-from .layout import LANES, Floats, Integers
+from .layout import LANES, Codes, Floats, Integers
 from .vector import greatest, load, maximum, splat, store, total, where
 
 GROUP = 16  # Hyperplanes scored at a time.
@@ -21,6 +22,24 @@ def length(v: Floats) -> float:
         part = load(v, j) * (1 / unit)
         squares += part * part
     return unit * math.sqrt(total(squares))  # type: ignore[no-any-return]
+
+
+@kernel
+def mark_undefined(weights: Floats, bias: Floats, outcome: Codes) -> None:
+    """Gives a reason to each replicate with a zero or non-finite hyperplane, and NaN to each that has a reason."""
+    for r in range(len(weights)):
+        for h in range(weights.shape[1]):
+            sums = splat(0.0)
+            for j in range(0, weights.shape[2], LANES):
+                sums += abs(load(weights, r, h, j))
+            if outcome[r] == status.DONE and not total(sums) + abs(bias[r, h]) < math.inf:
+                outcome[r] = status.DIVERGED
+            elif outcome[r] == status.DONE and total(sums) == 0:
+                outcome[r] = status.ZERO_WEIGHTS
+        for h in range(0 if outcome[r] == status.DONE else weights.shape[1]):
+            bias[r, h] = math.nan
+            for j in range(0, weights.shape[2], LANES):
+                store(weights, r, h, j, math.nan)
 
 
 @kernel

@@ -23,7 +23,11 @@ def uniforms(key, replicate, substream, count):
 
 
 def normals(key, replicate, substream, count):
-    radial, angular = uniforms(key, replicate, substream, count).reshape(-1, 2, 8).transpose(1, 0, 2)
+    """Eight counters give two vectors of radii and two of angles."""
+    key = key % 2**32, (key >> 32) % 2**32
+    words = np.array([philox((i, 2**31, replicate, substream), key) for i in range(count // 4 + 7 & -8)], np.int64)
+    high, low = words.reshape(-1, 8, 2, 2).transpose(3, 0, 2, 1).reshape(2, -1, 8)[:, : count // 16]
+    radial, angular = (high * 2**8 + low // 2**24 + 0.5) / 2**40, (low % 2**24 + 0.5) / 2**24
     radius, angle = np.sqrt(-2 * np.log(radial)), 2 * np.pi * angular
     return np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=1).ravel()
 

@@ -5,9 +5,9 @@ from typing import ClassVar
 import numpy as np
 
 from fastslp._sets import Sets
-from fastslp.rules._planes import Planes, class_means, through_midpoint
+from fastslp.rules._planes import Planes, class_means, scores_at, through_midpoint
 from fastslp.rules._rule import Rule
-from fastslp_kernels import fisher, layout
+from fastslp_kernels import fisher, layout, status
 
 
 class Euclidean(Rule):
@@ -31,7 +31,11 @@ class Fisher(Rule):
 
     def _solve(self, sets: Sets) -> Planes:
         planes = Planes.blank(sets)
-        room = layout.empty(sets.n, sets.width), layout.empty(2, sets.width, sets.width), np.empty(sets.p, np.int64)
-        weights = planes.weights.reshape(len(sets), -1)
-        fisher.fisher(sets.rows, sets.counts[0], class_means(sets)[0], *room, weights, planes.status)
-        return through_midpoint(planes, sets)
+        centred, squares = layout.empty(sets.n, sets.width), layout.empty(2, sets.width, sets.width)
+        split, midpoint = sets.counts[0], layout.empty(len(sets), sets.width)
+        out = planes.weights.reshape(len(sets), -1), planes.status
+        fisher.well_conditioned(sets.rows, split, sets.p, midpoint, centred, squares[0], *out)
+        if (planes.status == status.PENDING).any():
+            fisher.doubtful(sets.rows, split, class_means(sets)[0], centred, squares, np.empty(sets.p, np.int64), *out)
+        planes.bias = -scores_at(planes.weights, midpoint)
+        return planes

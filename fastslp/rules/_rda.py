@@ -68,7 +68,7 @@ def _factored(sets: Sets) -> _Factors:
     def compute() -> _Factors:
         count, order, is_wide = len(sets), min(sets.n, sets.p), sets.p > sets.n
         centred = layout.empty(count if is_wide else 1, sets.n, sets.width)
-        own = layout.empty(count, order, layout.padded(order)), np.empty((count, 2, order))
+        own = layout.empty(count, order, layout.padded(order)), np.zeros((count, 2, order))
         factors = _Factors(centred, *own, np.empty(count, np.int64), np.empty(count))
         room = gram_room(sets, 2)
         for part in slices(sets, 4 * sets.n * sets.width * order):
@@ -76,15 +76,15 @@ def _factored(sets: Sets) -> _Factors:
             ridge.tridiagonalise(
                 *problem, *room, centred[part] if is_wide else centred, *(a[part] for a in factors[1:])
             )
-        return factors
+        return factors._replace(bands=layout.pad(factors.bands.transpose(1, 2, 0)))
 
     return sets.shared("tridiagonal form", compute)
 
 
 def _solve_all(sets: Sets, ridges: Floats) -> Planes:
     planes, factors = Planes.blank(sets, planes=ridges.shape[1]), _factored(sets)
-    work = layout.empty(2, factors.bases.shape[2])
-    ridge.solve_ridges(sets.p, class_means(sets)[0], *factors[:4], ridges, work, planes.weights)
+    room = layout.empty(2, factors.bases.shape[2]), layout.empty(factors.bases.shape[1], layout.LANES)
+    ridge.solve_ridges(sets.p, class_means(sets)[0], *factors[:4], layout.pad(ridges.T), *room, planes.weights)
     return planes
 
 

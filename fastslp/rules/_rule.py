@@ -11,7 +11,7 @@ from fastslp._sizes import Counts
 from fastslp._status import reason
 from fastslp.rules._planes import Planes
 from fastslp.rules._transforms import Transform, frame_of
-from fastslp_kernels import status
+from fastslp_kernels import scoring, status
 
 
 class Rule(Options):
@@ -80,16 +80,13 @@ class Rule(Options):
             planes = Planes.blank(sets, status.TOO_FEW_ROWS)
         else:
             planes = self._fit_transformed(sets)
-        with np.errstate(all="ignore"):
-            sizes = np.abs(planes.weights) @ np.ones(sets.width)
-        done = planes.status == status.DONE
-        planes.status[done & (sizes == 0).any(axis=1)] = status.ZERO_WEIGHTS
-        planes.status[done & ~(np.isfinite(sizes) & np.isfinite(planes.bias)).all(axis=1)] = status.DIVERGED
-        undefined = planes.status != status.DONE
-        planes.weights[undefined] = planes.bias[undefined] = np.nan
+        planes.weights, planes.bias = np.ascontiguousarray(planes.weights), np.ascontiguousarray(planes.bias)
+        scoring.mark_undefined(planes.weights, planes.bias, planes.status)
         return planes
 
     def _fit_transformed(self, sets: Sets) -> Planes:
+        if self.transform == "none":
+            return self._solve(sets)
         frame = frame_of(sets, self.transform)
         planes = self._solve(frame.sets)
         planes.weights, planes.bias = frame.to_original(planes.weights, planes.bias)

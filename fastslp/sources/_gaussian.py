@@ -141,7 +141,7 @@ class Gaussian(Source):
         matrices = [one.matrix for one in self._covariances]
         return matrices[0] if len(matrices) == 1 else np.stack(matrices)
 
-    @property
+    @cached_property
     def delta(self) -> float:
         if self._spectrum is None:
             return math.nan

@@ -16,7 +16,7 @@ from fastslp._streams import STREAMS_VERSION
 from fastslp._version import VERSION
 from fastslp.studies._study import Study
 
-BLOCK_FLOATS = 2**20  # A block's working set. Larger spills from the cache; smaller pays more for Python.
+BLOCK_FLOATS = 2**21  # A block's working set. Larger spills from the cache; smaller pays more for Python.
 RELEASE = f"{VERSION} (streams {STREAMS_VERSION})"
 
 

@@ -42,6 +42,18 @@ def test_streams_match_the_oracle():
     np.testing.assert_allclose(draw(3, 48, substream=5)[2], naive.normals(KEY, 2, 5, 48), atol=1e-14)
 
 
+@njit
+def normals_from(position, count):
+    out = np.empty(count)
+    philox.fill_normal(out, KEY, 0, 0, position)
+    return out
+
+
+@pytest.mark.parametrize(("position", "count"), [(16, 16), (16, 32), (32, 16), (48, 80)])
+def test_any_part_of_a_stream_can_be_made_alone(position, count):
+    np.testing.assert_array_equal(normals_from(position, count), draw(1, 128)[0, position : position + count])
+
+
 def test_normals_have_the_right_distribution_and_tails():
     z = draw(1000, 8000).ravel()
     assert stats.kstest(z[:1_000_000], "norm").pvalue > 1e-4
@@ -53,7 +65,14 @@ def test_normals_have_the_right_distribution_and_tails():
 
 def test_streams_are_independent():
     z = draw(2, 200_000)
-    others = [z[1], np.roll(z[0], 1), np.roll(z[0], 8), draw(1, 200_000, substream=1)[0]]
+    others = [
+        z[1],
+        draw(1, 200_000, kernel=philox.uniforms)[0],
+        np.roll(z[0], 16),
+        np.roll(z[0], 1),
+        np.roll(z[0], 8),
+        draw(1, 200_000, substream=1)[0],
+    ]
     others += [
         draw(1, 200_000, stream_key(*parts))[0]
         for parts in [(2, "test", (3, 3)), (1, "x", (3, 3)), (1, "test", (3, 4))]
