@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastslp._arrays import Floats, Integers
-from fastslp._errors import InputError, warn
-from fastslp._limits import require_memory
+from fastslp._errors import InputError
 from fastslp.networks._fit import Network, fit_network, network_classes
 from fastslp.networks._options import Training
-from fastslp.rules._fit import as_sets
-from fastslp.rules._pairs import fit_pairs
+from fastslp.rules._fit import as_sets, fit_own_sets
 from fastslp.rules._perceptron import Perceptron
 from fastslp.rules._rule import Rule
 from fastslp.rules._text import as_rule
@@ -54,14 +52,10 @@ def model_rule(given: str | Rule) -> Rule:
 def linear_model(rule: Rule, X: Floats, y: Integers, seed: int) -> tuple[Linear, dict[str, float]]:
     """The hyperplanes, and the rule's further numbers, averaged over the pairs. Raises if there is no fit."""
     sets = as_sets(X, y, seed)[0]
-    rule._check(sets.p, gaussian=False)
-    require_memory(8 * rule._working_floats(sets.n, sets.p), f"Fitting {rule}", "use fewer rows or features")
-    planes = fit_pairs(rule, sets)
+    planes = fit_own_sets(rule, sets)
     if planes.status[0] != status.DONE:
         reason = rule._reason(planes.status[0], sets.counts, sets.p)
         raise InputError(f"{rule} has no fit to {sets.n} rows of {sets.p} feature(s): {reason}.")
-    for note in rule._notes(planes.extras) if planes.extras else []:
-        warn(f"{rule}: {note}")
     model = Linear(planes.weights[0, -1, :, : sets.p].copy(), planes.bias[0, -1].copy())
     return model, {name: float(values[0]) for name, values in planes.extras.items()}
 

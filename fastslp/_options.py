@@ -24,7 +24,8 @@ def _whole(value: object) -> object:
 Number = Annotated[float, Field(allow_inf_nan=False, ge=-1e70, le=1e70), BeforeValidator(_no_flag)]
 Positive = Annotated[Number, Field(gt=0)]
 NotNegative = Annotated[Number, Field(ge=0)]
-Count = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_whole)]
+Whole = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_whole)]
+Count = Annotated[Whole, Field(ge=1)]
 
 
 class Options(BaseModel):

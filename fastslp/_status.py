@@ -11,7 +11,10 @@ MEANINGS = {
     status.INSEPARABLE: ("inseparable", "the learning set is not separable by a hyperplane with the margin asked for"),
     status.DIVERGED: ("diverged", "training diverged; try a smaller step or growth, or guard=on"),
     status.MARGIN_NOT_REACHED: ("margin_not_reached", "training ended before the margin was reached"),
-    status.SAMPLER_FAILED: ("sampler_failed", "the sampler failed to draw hyperplanes"),
+    status.SAMPLER_FAILED: (
+        "sampler_failed",
+        "the sampler failed; try transform=zscore, a smaller margin or more trials",
+    ),
     status.NOT_CONVERGED: ("not_converged", "the solver did not converge"),
     status.ESTIMATOR_FAILED: ("estimator_failed", "the estimator refused the learning set"),
 }

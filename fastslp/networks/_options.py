@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field
 
 from fastslp._arrays import Floats
 from fastslp._errors import InputError, whole_number
@@ -35,11 +35,6 @@ class Training(Options):
     stop: Stop = "best"
     patience: Count = Field(10, description="a whole number of iterations, 1 or more")
     transform: Transform = "zscore"
-
-    @field_validator("targets", "step", mode="before")
-    @classmethod
-    def _none_is_the_default(cls, value: object, info: ValidationInfo) -> object:
-        return cls.model_fields[str(info.field_name)].default if value is None else value
 
     @classmethod
     def _title(cls) -> str:

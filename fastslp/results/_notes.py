@@ -22,7 +22,7 @@ def notes(result: Result) -> list[str]:
             for code in _UNEXPLAINED:
                 if tally[code]:
                     share = f"{tally[code]:,} of {tally.sum() - tally[status.PENDING]:,} sets"
-                    places[f"no fit, as {reason(code)}. The means leave those out."].append(f"{group} ({share})")
+                    places[f"no fit, as {reason(code)}. The means leave those sets out."].append(f"{group} ({share})")
             for line in str(result["note"][place][i]).splitlines():
                 places[line].append(str(group))
         found += [f"{describe(labels)} at {axis} {', '.join(groups)}: {text}" for text, groups in places.items()]

@@ -13,7 +13,8 @@ from fastslp._limits import require_memory
 from fastslp._sets import Sets
 from fastslp._streams import resolve_seed
 from fastslp.rules._pairs import fit_pairs, vote
-from fastslp.rules._rule import Rule
+from fastslp.rules._planes import Planes
+from fastslp.rules._rule import Rule, Setting
 from fastslp.rules._text import as_rule
 from fastslp_kernels import layout, status
 
@@ -56,28 +57,28 @@ def as_sets(X: ArrayLike, y: ArrayLike, seed: int | None) -> tuple[Sets, tuple[A
     return Sets(batch, rows.shape[-1], tuple(np.bincount(codes).tolist()), resolve_seed(seed)), classes, rows.ndim == 3
 
 
+def fit_own_sets(rule: Rule, sets: Sets) -> Planes:
+    """Warns of fits that should not be trusted. Those that do not exist are the caller's to explain."""
+    rule._check(Setting(sets.p))
+    require_memory(8 * len(sets) * rule._working_floats(sets.n, sets.p), f"Fitting {rule}", "fit less at a time")
+    planes = fit_pairs(rule, sets)
+    for note in rule._notes(planes.extras) if planes.extras else []:
+        warn(f"{rule}: {note}")
+    return planes
+
+
 def fit(rule: str | Rule, X: ArrayLike, y: ArrayLike, *, seed: int | None = None) -> Fitted:
     """Fits a rule to one set X [n, p], or to a batch [replicate, n, p] that shares the labels y [n].
 
     The seed matters only to rules that draw: `gibbs`, `min-error` and a perceptron with a random start.
     A warning says why a fit does not exist.
     """
-    fitted, notes = fit_with_notes(as_rule(rule), X, y, seed)
-    for note in notes:
-        warn(note)
-    return fitted
-
-
-def fit_with_notes(rule: Rule, X: ArrayLike, y: ArrayLike, seed: int | None) -> tuple[Fitted, list[str]]:
+    rule = as_rule(rule)
     sets, classes, is_batch = as_sets(X, y, seed)
-    rule._check(sets.p, gaussian=False)
-    require_memory(8 * len(sets) * rule._working_floats(sets.n, sets.p), "This fit", "fit fewer sets at a time")
-    planes = fit_pairs(rule, sets)
-    notes = []
+    planes = fit_own_sets(rule, sets)
     for code, count in zip(*np.unique(planes.status[planes.status != status.DONE], return_counts=True), strict=True):
         where = f" for {count} of {len(sets)} sets" if is_batch else ""
-        notes.append(f"{rule} has no fit{where}: {rule._reason(code, sets.counts, sets.p)}.")
-    notes += [f"{rule}: {note}" for note in rule._notes(planes.extras)] if planes.extras else []
+        warn(f"{rule} has no fit{where}: {rule._reason(code, sets.counts, sets.p)}.")
     # Of a rule that draws several hyperplanes, a fitted model is the last.
     place = (slice(None) if is_batch else 0, -1, slice(None) if len(classes) > 2 else 0)
-    return Fitted(rule, classes, planes.weights[place][..., : sets.p].copy(), planes.bias[place], sets.seed), notes
+    return Fitted(rule, classes, planes.weights[place][..., : sets.p].copy(), planes.bias[place], sets.seed)

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from fastslp._arrays import Floats
 from fastslp._errors import InputError
-from fastslp._options import Count, NotNegative, _no_flag
+from fastslp._options import Count, NotNegative, Whole
 from fastslp._sets import Sets
 from fastslp._sizes import Counts
 from fastslp._stopping import WORK_PER_CALL, check_stop
 from fastslp.rules._margin import MaxMargin
 from fastslp.rules._planes import Planes, scores_at
-from fastslp.rules._rule import Rule
+from fastslp.rules._rule import Rule, Setting
 from fastslp_kernels import billiard, gibbs, layout, philox, status
 
 _MOST_BOUNCES = 2**19
@@ -46,9 +46,7 @@ class Gibbs(Rule):
     prior_size: Annotated[Count | None, Field(description="a number of rows per class, 1 or more")] = None
     sampler: Literal["hamiltonian", "rejection"] = "hamiltonian"
     draws: Annotated[Count, Field(description="a whole number, 1 or more")] = 25
-    burn_in: Annotated[
-        int, Field(ge=0, le=10**12, description="a whole number, 0 or more"), BeforeValidator(_no_flag)
-    ] = 15
+    burn_in: Annotated[Whole, Field(description="a whole number, 0 or more")] = 15
     trials: Annotated[Count, Field(description="a whole number, 1 or more")] = 1_000_000
 
     @model_validator(mode="after")
@@ -70,9 +68,18 @@ class Gibbs(Rule):
     def _extras(self) -> tuple[str, ...]:
         return ("acceptance",) if self.sampler == "rejection" else ("bounces", "failed_share", "autocorrelation")
 
-    def _check(self, p: int, gaussian: bool) -> None:
-        if self.prior == "euclidean" and not gaussian:
+    def _check(self, setting: Setting) -> None:
+        if self.prior != "euclidean":
+            return
+        if not setting.gaussian:
             raise InputError("prior=euclidean draws further rows from a Gaussian model; on data, use prior=gaussian.")
+        if not setting.spherical:
+            raise InputError(
+                "prior=euclidean needs two uncontaminated Gaussian classes with one variance in every direction; "
+                "use Gaussian.spherical, or prior=gaussian."
+            )
+        if self.prior_size is None and any(len(set(counts)) > 1 for counts in setting.sizes):
+            raise InputError("With unequal classes prior=euclidean needs a prior_size; give one.")
 
     def _working_floats(self, n: int, p: int) -> int:
         return MaxMargin()._working_floats(n, p) + n * (n + p + 24) + 3 * self.draws * (p + 12)
@@ -151,13 +158,7 @@ class Gibbs(Rule):
         mean = layout.zeros(sets.width + layout.LANES)
         if self.prior == "gaussian":
             return gibbs.Prior(mean, layout.zeros(sets.width), 1.0, 0.0)
-        if sets.spheres is None:
-            raise InputError(
-                "prior=euclidean needs two uncontaminated Gaussian classes with one variance in every direction; "
-                "use Gaussian.spherical, or prior=gaussian."
-            )
-        if self.prior_size is None and sets.counts[0] != sets.counts[1]:
-            raise InputError("With unequal classes prior=euclidean needs a prior_size; give one.")
+        assert sets.spheres is not None
         (means, deviation), size = sets.spheres, self.prior_size or sets.counts[0]
         # Scaled so that each weight, and roughly the offset, has variance 1.
         mean[: sets.p] = (means[1] - means[0]) * math.sqrt(size / 2) / deviation

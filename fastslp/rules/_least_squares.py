@@ -1,11 +1,13 @@
 """Two ways to carry Fisher's rule below p + 2 rows. They agree where it exists, and are orthogonal where n - 2 < p."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
 from fastslp._arrays import Floats
 from fastslp._sets import Sets
+from fastslp.rules._plain import quick_fisher
 from fastslp.rules._planes import Planes, class_means, through_midpoint
 from fastslp.rules._rule import Rule
 from fastslp.rules._slices import slices
@@ -24,8 +26,11 @@ class PseudoFisher(Rule):
         return 3
 
     def _solve(self, sets: Sets) -> Planes:
-        planes = pseudo_solve(sets, sets.counts[0], class_means(sets)[0])
-        planes.weights *= sets.n - 2
+        planes = quick_fisher(sets)[0] if sets.n - 2 >= sets.p else Planes.blank(sets, status.PENDING)
+        if (pending := planes.status == status.PENDING).any():
+            rest = sets if pending.all() else replace(sets, rows=sets.rows[pending])
+            solved = pseudo_solve(rest, sets.counts[0], class_means(rest)[0])
+            planes.weights[pending], planes.status[pending] = solved.weights * (sets.n - 2), solved.status
         return through_midpoint(planes, sets)
 
 

@@ -13,7 +13,7 @@ from fastslp._sets import Sets
 from fastslp._sizes import Counts
 from fastslp.rules import _stops
 from fastslp.rules._planes import Planes
-from fastslp.rules._rule import Rule
+from fastslp.rules._rule import Rule, Setting
 from fastslp.rules._text import as_rule
 from fastslp.rules._training import PATH_CHUNK, Training
 from fastslp.rules._transforms import Transform
@@ -106,9 +106,10 @@ class Perceptron(Rule):
     def _resolved(self) -> dict[str, Any]:
         return super()._resolved() | {"targets": value_text(self._target_values)}
 
-    def _check(self, p: int, gaussian: bool) -> None:
+    def _check(self, setting: Setting) -> None:
+        p = setting.p
         if self._start_rule:
-            self._start_rule._check(p, gaussian)
+            self._start_rule._check(setting)
         elif self.start and (given := self.start.count("/") + 1) not in (p, p + 1):
             raise InputError(f"start has {given} numbers for {p} features; give {p} weights, and then a bias if any.")
 

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from fastslp._arrays import Floats
 from fastslp._sets import Sets
 from fastslp.rules._planes import Planes, class_means, scores_at, through_midpoint
 from fastslp.rules._rule import Rule
@@ -30,12 +31,19 @@ class Fisher(Rule):
         return p + 2
 
     def _solve(self, sets: Sets) -> Planes:
-        planes = Planes.blank(sets)
-        centred, squares = layout.empty(sets.n, sets.width), layout.empty(2, sets.width, sets.width)
-        split, midpoint = sets.counts[0], layout.empty(len(sets), sets.width)
-        out = planes.weights.reshape(len(sets), -1), planes.status
-        fisher.well_conditioned(sets.rows, split, sets.p, midpoint, centred, squares[0], *out)
+        planes, midpoint = quick_fisher(sets)
         if (planes.status == status.PENDING).any():
-            fisher.doubtful(sets.rows, split, class_means(sets)[0], centred, squares, np.empty(sets.p, np.int64), *out)
+            room = layout.empty(sets.n, sets.width), layout.empty(2, sets.width, sets.width), np.empty(sets.p, np.int64)
+            weights = planes.weights.reshape(len(sets), -1)
+            fisher.doubtful(sets.rows, sets.counts[0], class_means(sets)[0], *room, weights, planes.status)
         planes.bias = -scores_at(planes.weights, midpoint)
         return planes
+
+
+def quick_fisher(sets: Sets) -> tuple[Planes, Floats]:
+    """Fisher's weights, left pending where S may be singular, and the midpoint of the class means."""
+    planes, midpoint = Planes.blank(sets), layout.empty(len(sets), sets.width)
+    room = layout.empty(sets.n, sets.width), layout.empty(sets.width, sets.width)
+    weights = planes.weights.reshape(len(sets), -1)
+    fisher.well_conditioned(sets.rows, sets.counts[0], sets.p, midpoint, *room, weights, planes.status)
+    return planes, midpoint

@@ -1,6 +1,7 @@
 """What every rule has."""
 
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,15 @@ from fastslp._status import reason
 from fastslp.rules._planes import Planes
 from fastslp.rules._transforms import Transform, frame_of
 from fastslp_kernels import scoring, status
+
+
+class Setting(NamedTuple):
+    """What a rule is about to be used on."""
+
+    p: int
+    gaussian: bool = False
+    spherical: bool = False  # Two clean classes with one variance in every direction.
+    sizes: Sequence[Counts] = ()
 
 
 class Rule(Options):
@@ -50,8 +60,8 @@ class Rule(Options):
         """The names of further numbers that a study stores for each replicate."""
         return ()
 
-    def _check(self, p: int, gaussian: bool) -> None:
-        """Raises InputError if the rule cannot be used on such a source."""
+    def _check(self, setting: Setting) -> None:
+        """Raises InputError if the rule cannot be used there."""
 
     def _working_floats(self, n: int, p: int) -> int:
         """Roughly the memory that fitting one set takes, in numbers."""

@@ -23,7 +23,7 @@ from fastslp.studies._foreign import ForeignRule
 from fastslp.studies._grid import Grid
 from fastslp.studies._members import checked_keep, checked_rules, feature_labels, mean_in_order, shortfall_notes
 from fastslp.studies._runner import Running, run
-from fastslp.studies._study import Study, checked_sizes, checked_source
+from fastslp.studies._study import Study, as_label, checked_sizes, checked_source
 from fastslp.theory._expected import NoFormula, predict
 from fastslp_kernels import status
 
@@ -59,9 +59,9 @@ class Curve(Study):
                 f"{source.name} has {len(source.classes)} classes, and a model's analytic error needs two; "
                 "use select, or draw a large set and make it a Dataset."
             )
-        self.entries = checked_rules("rules", default_rules(source) if rules is None else rules, source)
-        self.members = [entry.label for entry in self.entries]
         self.counts, self.groups = checked_sizes(source, default_sizes(source) if sizes is None else sizes)
+        self.entries = checked_rules("rules", default_rules(source) if rules is None else rules, source, self.counts)
+        self.members = [entry.label for entry in self.entries]
         self.keep = checked_keep(keep)
         self.pairs = list(itertools.combinations(source.classes, 2))
         self.theory_notes: dict[tuple[int, int], str] = {}
@@ -70,7 +70,7 @@ class Curve(Study):
         return {"rules": [entry.resolved() for entry in self.entries], "sizes": self.groups, "keep": self.keep}
 
     def axes(self) -> dict[str, Sequence[Label]]:
-        axes: dict[str, Sequence[Label]] = {"class": [_label(name) for name in self.source.classes]}
+        axes: dict[str, Sequence[Label]] = {"class": [as_label(name) for name in self.source.classes]}
         if self.keep:
             axes["feature"] = feature_labels(self.source)
         if self.keep and len(self.pairs) > 1:
@@ -152,7 +152,3 @@ class Curve(Study):
         if rule._extras and (valid := codes == status.DONE).any():
             notes += rule._notes({name: values[name][valid] for name in rule._extras})
         return [note for note in notes if note]
-
-
-def _label(value: object) -> Label:
-    return value if isinstance(value, int | float | str) and not isinstance(value, bool) else str(value)

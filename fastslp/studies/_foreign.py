@@ -8,7 +8,7 @@ from fastslp._arrays import Array
 from fastslp._errors import InputError
 from fastslp._sets import Sets, labels_of
 from fastslp._stopping import check_stop
-from fastslp.rules._rule import Rule
+from fastslp.rules._rule import Rule, Setting
 from fastslp.sources._dataset import Dataset
 from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import Source
@@ -27,7 +27,7 @@ class ForeignRule(Rule):
     def _resolved(self) -> dict[str, Any]:
         return {"name": self.name, "estimator": str(self)}
 
-    def _check(self, p: int, gaussian: bool) -> None:
+    def _check(self, setting: Setting) -> None:
         from sklearn.base import BaseEstimator, is_classifier
 
         if not isinstance(self.estimator, BaseEstimator) or not is_classifier(self.estimator):

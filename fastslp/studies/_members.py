@@ -1,6 +1,6 @@
 """What the studies of linear rules share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from fastslp._arrays import Array, Floats
 from fastslp._errors import unknown
 from fastslp._sizes import Counts
 from fastslp.results._result import Label
-from fastslp.rules._rule import Rule
+from fastslp.rules._rule import Rule, Setting
 from fastslp.rules._text import as_rule
 from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import Source
@@ -26,11 +26,12 @@ class Entry(NamedTuple):
         return self.rule._resolved() | {"label": self.label}
 
 
-def checked_rules(name: str, rules: object, source: Source) -> list[Entry]:
+def checked_rules(name: str, rules: object, source: Source, sizes: Sequence[Counts] = ()) -> list[Entry]:
     """A rule given as text keeps that text as its label."""
     entries = [_entry(rule) for rule in as_list(name, rules)]
+    spherical = isinstance(source, Gaussian) and source._spheres is not None
     for entry in entries:
-        entry.rule._check(source.p, isinstance(source, Gaussian))
+        entry.rule._check(Setting(source.p, isinstance(source, Gaussian), spherical, sizes))
     labels = [entry.label for entry in entries]
     refuse_repeats("rule", labels)
     refuse_repeats("rule", labels, [entry.rule._resolved() for entry in entries])

@@ -21,10 +21,9 @@ from fastslp.results._result import Label, Result
 from fastslp.sources._dataset import Dataset
 from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import Source
-from fastslp.studies._curve import _label
 from fastslp.studies._grid import Grid
 from fastslp.studies._runner import Running, run
-from fastslp.studies._study import Study, as_list, checked_source, refuse_repeats
+from fastslp.studies._study import Study, as_label, as_list, checked_source, refuse_repeats
 from fastslp_kernels import status
 
 DEFAULT_HIDDEN = (0, 2, 4, 8)
@@ -135,7 +134,7 @@ class Select(Study):
         return own | self.training.model_dump(mode="json")
 
     def axes(self) -> dict[str, Sequence[Label]]:
-        classes = [_label(name) for name in self.source.classes]
+        classes = [as_label(name) for name in self.source.classes]
         return {"class": classes, "stopping": list(STOPS), "iteration": self.traced.tolist()}
 
     def quantities(self) -> dict[str, tuple[str, ...]]:

@@ -87,6 +87,10 @@ def as_list(name: str, values: object) -> list[Any]:
     return entries
 
 
+def as_label(value: object) -> Label:
+    return value if isinstance(value, int | float | str) and not isinstance(value, bool) else str(value)
+
+
 def refuse_repeats(what: str, labels: Sequence[object], identities: Sequence[object] | None = None) -> None:
     for i, identity in enumerate(identities or labels):
         if identity in (identities or labels)[:i]:

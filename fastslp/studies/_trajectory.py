@@ -71,7 +71,8 @@ class Trajectory(Study):
             raise InputError(
                 f"A trajectory needs two classes, and there are {len(source.classes)}; pick two with --classes."
             )
-        self.entries = checked_rules("rules", rules, source)
+        self.counts, self.groups = checked_sizes(source, sizes)
+        self.entries = checked_rules("rules", rules, source, self.counts)
         self.members = [entry.label for entry in self.entries]
         self.rules = [
             entry.rule for entry in self.entries if isinstance(entry.rule, Perceptron) and entry.rule.stop == "last"
@@ -80,10 +81,9 @@ class Trajectory(Study):
             raise InputError(
                 f"A trajectory follows a perceptron with stop=last, and {label} is not one; make it a reference."
             )
-        self.references = checked_rules("references", references, source) if references else []
+        self.references = checked_rules("references", references, source, self.counts) if references else []
         for label in (entry.label for entry in self.references if isinstance(entry.rule, ForeignRule)):
             raise InputError(f"{label} has no weights to compare with; use one of fastslp's rules as the reference.")
-        self.counts, self.groups = checked_sizes(source, sizes)
         self.keep, self.chosen = checked_keep(keep), None
         if checkpoints is not None:
             longest = max(rule.iterations for rule in self.rules)
