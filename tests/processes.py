@@ -67,7 +67,7 @@ def wait_until(condition, seconds=120):
 
 
 @contextlib.contextmanager
-def command(*arguments, **options):
+def started(*arguments, **options):
     """`python -m fastslp`, under way."""
     line = [sys.executable, "-m", "fastslp", *map(str, arguments)]
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options) as process:
@@ -78,7 +78,7 @@ def command(*arguments, **options):
 
 
 @contextlib.contextmanager
-def prepared_command(preparation, *arguments, log=None):
+def prepared(preparation, *arguments, log=None):
     """The command line in a process that first runs some code. It is forked with the imports done, to save time."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["fastslp.cli", "fastslp.studies._curve", "filelock", "pytest", "scipy.linalg"])

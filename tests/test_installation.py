@@ -6,21 +6,14 @@ import shutil
 from pathlib import Path
 
 import pytest
-from processes import command
+from processes import started
 
 import fastslp
 import fastslp_kernels
-from fastslp.cli import main
 
 # The two jobs with the least to compile.
 CURVE = ["curve", "spherical:p=3,delta=2", "--rule", "euclidean", "--sizes", "5", "--seed", "1", "--format", "csv"]
 GAMMA = ["gamma", "--p", "3", "--dof", "20", "--replicates", "9", "--seed", "1", "--format", "csv"]
-
-
-def table_of(study, capsys):
-    with pytest.raises(SystemExit, match="0"):
-        main(study)
-    return capsys.readouterr().out
 
 
 @pytest.fixture
@@ -38,20 +31,20 @@ def run(study, site, count=1):
     homeless = {"HOME": str(site / "file"), "XDG_CACHE_HOME": str(site / "file"), "NUMBA_CACHE_DIR": ""}
     with contextlib.ExitStack() as stack:
         # Python looks in the working folder first.
-        started = [stack.enter_context(command(*study, cwd=site, env=os.environ | homeless)) for _ in range(count)]
-        outputs = [process.communicate() for process in started]
-    assert [process.returncode for process in started] == [0] * count, outputs
+        processes = [stack.enter_context(started(*study, cwd=site, env=os.environ | homeless)) for _ in range(count)]
+        outputs = [process.communicate() for process in processes]
+    assert [process.returncode for process in processes] == [0] * count, outputs
     return [(table, "Compiling" in notes) for table, notes in outputs]
 
 
-def test_it_runs_where_nothing_can_be_written(site, capsys):
+def test_it_runs_where_nothing_can_be_written(site, command):
     for module in list(site.rglob("__init__.py")):
         (module.parent / "__pycache__").touch()
-    assert run(CURVE, site) == [(table_of(CURVE, capsys), True)]
+    assert run(CURVE, site) == [(command(*CURVE)[1], True)]
     assert not list(site.rglob("*.nb[ic]"))
 
 
-def test_several_processes_compile_at_once_and_leave_a_sound_cache(site, capsys):
-    together, expected = run(GAMMA, site, 3), table_of(GAMMA, capsys)
+def test_several_processes_compile_at_once_and_leave_a_sound_cache(site, command):
+    together, expected = run(GAMMA, site, 3), command(*GAMMA)[1]
     assert [table for table, _ in together] == [expected] * 3 and sum(compiled for _, compiled in together) > 1
     assert run(GAMMA, site) == [(expected, False)]

@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -26,7 +27,7 @@ from fastslp.cli._trajectory import trajectory
 
 __all__ = ["main"]
 
-_COMMANDS = [
+_COMMANDS: list[Callable[..., None]] = [
     curve,
     trajectory,
     theory,

@@ -1,6 +1,7 @@
 """What the commands that run a study have in common."""
 
 import contextlib
+import logging
 import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
@@ -81,21 +82,26 @@ def _cluster(address: str) -> Iterator[dict[str, Any]]:
     from fastslp.studies._runner import workers_lost
 
     try:
-        from distributed import Client, KilledWorker
+        from distributed import Client, KilledWorker, comm
     except ImportError:
         raise InputError("--scheduler needs Dask; install it with pip install 'fastslp[dask]'.") from None
+    # It logs tracebacks for what we report in a line.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
+        comm.get_address_host_port(address)  # A client made from a malformed address hangs as it closes.
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address} ({error}); check the address.") from None
-    with client:
+    try:
         threads = sum(client.nthreads().values())
         if not threads:
             say("The scheduler has no workers yet; waiting for them.")
-        try:
-            yield {"executor": client.get_executor(pure=False), **given(workers=threads or None)}
-        except KilledWorker as error:
-            raise workers_lost(error) from None
+        yield {"executor": client.get_executor(pure=False), **given(workers=threads or None)}
+    except KilledWorker as error:
+        raise workers_lost(error) from None
+    finally:
+        with contextlib.suppress(OSError):  # Ctrl-C must not wait for a busy scheduler, which notices soon enough.
+            client.close(timeout=0.5)
 
 
 @contextlib.contextmanager

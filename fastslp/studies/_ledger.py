@@ -98,7 +98,7 @@ class Ledger:
             new = self._array(name, axes, old.dtype)
             for slab in slabs(old.shape):
                 parts = [places[axis][cut] for axis, cut in zip(axes, slab, strict=True) if axis != "replicate"]
-                new[(*np.ix_(*parts), *slab[len(parts) :])] = old[slab]
+                new[..., *slab[len(parts) :]][_picking(parts)] = old[slab]
 
     def _add_constants(self) -> None:
         self._array("note", self.cell_axes, object)
@@ -135,9 +135,10 @@ class Ledger:
 
     def write_notes(self, ends: Mapping[tuple[int, ...], int], extra: Mapping[tuple[int, ...], str]) -> None:
         for cell in self.cells():
-            study = self.grid.studies[cell[0]]
+            point, member, group = cell
+            study = self.grid.studies[point]
             values = {name: self.values(name, *cell)[..., : ends[cell]] for name in ("status", *study.quantities())}
-            lines = [*study.cell_notes(*cell[1:], values), *filter(None, [extra.get(cell)])]
+            lines = [*study.cell_notes(member, group, values), *filter(None, [extra.get(cell)])]
             self.whole["note"][self._index(*cell)] = "\n".join(lines)
 
     def for_archive(self) -> Result:

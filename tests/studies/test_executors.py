@@ -6,7 +6,7 @@ from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 from distributed import Client, LocalCluster
-from processes import STUDIES, assert_same, command, done, study
+from processes import STUDIES, assert_same, done, started, study
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
@@ -62,7 +62,7 @@ def test_threads_and_spawned_processes_give_the_same_bits(tmp_path):
 def test_the_command_line_runs_on_a_dask_scheduler(client, tmp_path):
     before, out = sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()), tmp_path / "a.h5"
     study = ["curve", "C", "--rule", "euclidean", "--sizes", "5,20", "--replicates", 3000, "--seed", 1]
-    with command(*study, "--scheduler", client.scheduler.address, "--out", out) as process:
+    with started(*study, "--scheduler", client.scheduler.address, "--out", out) as process:
         assert process.wait() == 0, process.stderr.read()
     assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > before
     assert_same(fs.load(out), fs.run_study(CURVE))
@@ -75,6 +75,12 @@ def test_dask_gives_the_same_bits_when_a_worker_is_killed(client):
     assert executor.tasks > 10
     with pytest.raises(fs.InputError, match="get_executor"):
         fs.run_study(CURVE, executor=client)
+
+
+@pytest.mark.parametrize("address", ["foo://127.0.0.1:1", "127.0.0.1", "127.0.0.1:port"])
+def test_a_malformed_address_is_refused(address, command):
+    code, _, errors = command("curve", "C", "--scheduler", address)
+    assert code == 2 and "check the address" in errors
 
 
 def test_a_worker_of_another_version_is_refused(tmp_path):

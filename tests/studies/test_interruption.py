@@ -9,11 +9,10 @@ from pathlib import Path
 import filelock
 import psutil
 import pytest
-from processes import assert_part, assert_same, command, done, prepared_command, wait_until
+from processes import assert_part, assert_same, done, prepared, started, wait_until
 
 import fastslp as fs
 from fastslp._files import claim
-from fastslp.cli import main
 from fastslp.results import _archive
 from fastslp.studies import _runner
 
@@ -51,7 +50,7 @@ def test_twenty_kills_lose_nothing(tmp_path):
     expected, arguments = curve(30_000), [*CURVE, "--replicates", 30_000, "--out", out]
     for turn in range(20):
         before = written(out)
-        with prepared_command(RESTLESS, *arguments) as process:
+        with prepared(RESTLESS, *arguments) as process:
             if turn % 4 == 3:
                 time.sleep(chance.uniform(0, 0.2))  # While it starts, or reads the archive.
             else:
@@ -62,7 +61,7 @@ def test_twenty_kills_lose_nothing(tmp_path):
         assert process.exitcode == -signal.SIGKILL
         progress.append(done(out))
     assert progress == sorted(progress) and len(set(progress)) > 15 and progress[-1] < 60_000
-    with command(*arguments) as process:
+    with started(*arguments) as process:
         assert process.wait() == 0
     assert_same(fs.load(out), expected)
     assert list(tmp_path.iterdir()) == [out]
@@ -75,7 +74,7 @@ def test_a_signal_saves_and_exits_inside_a_long_training_run(number, tmp_path):
     endless = "perceptron:iterations=1000000000000,transform=whiten"
     fs.learning_curve(source, ["perceptron:iterations=2,transform=whiten"], [30], replicates=1, seed=1)  # Compiles.
     arguments = ["curve", "C", "--rule", endless, "--sizes", "1,30", "--replicates", 1, "--seed", 1, "--workers", 1]
-    with command(*arguments, "--out", out, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+    with started(*arguments, "--out", out, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
         wait_until((tmp_path / ".a.h5.lock").exists)
         watched = psutil.Process(process.pid)
         start = watched.cpu_times().user
@@ -107,7 +106,7 @@ def test_ctrl_c_in_python_saves_and_then_raises(tmp_path, monkeypatch):
 def test_a_second_run_is_refused_while_the_archive_can_be_read(tmp_path):
     out = tmp_path / "a.h5"
     (tmp_path / "link.h5").symlink_to(out)
-    with prepared_command(RESTLESS, *CURVE, "--replicates", 300_000, "--out", out) as process:
+    with prepared(RESTLESS, *CURVE, "--replicates", 300_000, "--out", out) as process:
         wait_until(out.exists)
         for name in ("a.h5", "link.h5"):
             with pytest.raises(fs.InputError, match="Another run is writing"):
@@ -137,7 +136,7 @@ def test_a_full_disk_leaves_the_last_archive_and_prints_the_result(tmp_path):
     curve(10, out=out)
     before = out.read_bytes()
     limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({len(before) + 1000},) * 2)"
-    with prepared_command(limit, *CURVE, "--replicates", 5000, "--out", out, log=log) as process:
+    with prepared(limit, *CURVE, "--replicates", 5000, "--out", out, log=log) as process:
         process.join()
     *_, row, error = log.read_text().splitlines()
     assert process.exitcode == 2 and " 5000 " in row and "Traceback" not in log.read_text()
@@ -178,7 +177,7 @@ os.geteuid() or os.setuid(65534)
 """
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o555)
-        with prepared_command(humble, *CURVE, "--out", Path(folder, "a.h5"), log=tmp_path / "log") as process:
+        with prepared(humble, *CURVE, "--out", Path(folder, "a.h5"), log=tmp_path / "log") as process:
             process.join()
     assert process.exitcode == 2
     assert (tmp_path / "log").read_text().endswith("a.h5: Permission denied; choose another place.\n")
@@ -197,25 +196,21 @@ os.geteuid() or os.setuid(65534)
         (["--plot", "file.png"], "holds something else"),
     ],
 )
-def test_a_bad_destination_is_found_before_the_work_starts(flags, message, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def test_a_bad_destination_is_found_before_the_work_starts(flags, message, tmp_path, monkeypatch, command):
     monkeypatch.delattr(_runner, "_compute")
     for name in ("file", "file.png"):
         Path(name).write_text("mine")
-    with pytest.raises(SystemExit, match="2"):
-        main([*CURVE, *flags])
-    assert message in capsys.readouterr().err
+    code, _, errors = command(*CURVE, *flags)
+    assert code == 2 and message in errors
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine", "mine"]
 
 
-def test_a_failing_plot_loses_neither_the_table_nor_the_archive(tmp_path, monkeypatch, capsys):
+def test_a_failing_plot_loses_neither_the_table_nor_the_archive(tmp_path, monkeypatch, command):
     def full(*_, **__):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", full)
-    with pytest.raises(SystemExit, match="2"):
-        main([*CURVE, "--replicates", "9", "--out", str(tmp_path / "a.h5"), "--plot", str(tmp_path / "a.png")])
-    printed = capsys.readouterr()
-    assert "euclidean" in printed.out and "No space left" in printed.err
+    code, table, errors = command(*CURVE, "--replicates", 9, "--out", "a.h5", "--plot", "a.png")
+    assert code == 2 and "euclidean" in table and "No space left" in errors
     assert_part(curve(9), fs.load(tmp_path / "a.h5"))
     assert len(list(tmp_path.iterdir())) == 1

@@ -8,7 +8,6 @@ from processes import DATA, MODEL, STUDIES, assert_part, assert_same, done, stud
 from sklearn.naive_bayes import GaussianNB
 
 import fastslp as fs
-from fastslp.cli import main
 
 every_kind = pytest.mark.parametrize("kind", STUDIES)
 CURVE = {"source": MODEL, "rules": ["euclidean", "perceptron:iterations=9"], "sizes": [4, 8], "seed": 1}
@@ -81,6 +80,14 @@ def test_a_failure_midway_keeps_what_was_done(tmp_path):
         fs.run_study(CURVE, replicates=500, out=out, executor=Counting(400), workers=1)
     assert 0 < done(out) <= 400
     assert_same(fs.run_study(CURVE, replicates=500, out=out), fs.run_study(CURVE, replicates=500))
+
+
+def test_a_partial_run_to_a_precision_says_so(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        fs.run_study(CURVE, target_se=1e-4, out=tmp_path / "a.h5", executor=Counting(400), workers=1)
+    assert any("not finished" in note for note in fs.load(tmp_path / "a.h5").notes)
+    fs.run_study(CURVE, target_se=0.01, out=tmp_path / "a.h5")
+    assert not any("not finished" in note for note in fs.load(tmp_path / "a.h5").notes)
 
 
 def test_resolved_options_are_compared_and_not_labels(tmp_path):
@@ -168,17 +175,14 @@ def test_a_restarted_command_with_overwrite_continues_its_own_study(tmp_path):
 
 
 @every_kind
-def test_a_partial_archive_is_shown_and_plotted(kind, tmp_path, capsys):
+def test_a_partial_archive_is_shown_and_plotted(kind, tmp_path, command):
     out = tmp_path / "a.h5"
     first = fs.run_study(study(kind), replicates=3, seed=1, out=out)
     other = study(kind) | STUDIES[kind][1]  # It shares no member and no group, which leaves whole cells pending.
     with pytest.raises(ZeroDivisionError):
         fs.run_study(other, replicates=50, out=out, executor=Counting(10), workers=1)
     assert_part(first, fs.load(out))
-    for arguments in (["show", "--format", "json"], ["plot"]):
-        with pytest.raises(SystemExit, match="0"):
-            main([*arguments, str(out)])
-    printed = capsys.readouterr()
-    assert printed.err.count("not finished") == 2
-    assert {0, 3} <= {row["valid"] for row in json.loads(printed.out)}
+    shown, plotted = command("show", out, "--format", "json"), command("plot", out)
+    assert all(code == 0 and "not finished" in notes for code, _, notes in (shown, plotted))
+    assert {0, 3} <= {row["valid"] for row in json.loads(shown[1])}
     assert out.with_suffix(".png").read_bytes().startswith(b"\x89PNG")

@@ -9,7 +9,6 @@ import tomli_w
 from processes import DATA, MODEL, STUDIES, assert_same, study
 
 import fastslp as fs
-from fastslp.cli import main
 from fastslp.studies._study_file import prepare
 
 TABLE = str(DATA / "breast-cancer.csv")
@@ -37,10 +36,8 @@ def assert_given_back(asked, folder):
 
 
 @pytest.mark.parametrize("path", sorted(DATA.glob("*.toml")), ids=lambda path: path.name)
-def test_the_examples_run(path, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(SystemExit, match="0"):
-        main(["run", str(path), "--replicates", "7", "--out", "a.h5", "--plot", "a.svg"])
+def test_the_examples_run(path, command):
+    assert command("run", path, "--replicates", 7, "--out", "a.h5", "--plot", "a.svg")[0] == 0
     assert (fs.load("a.h5")["status"] == 1).all() and fs.load("a.h5")["status"].shape[-1] == 7
 
 
@@ -99,6 +96,11 @@ def test_each_point_of_a_sweep_is_the_plain_study(asked, place, tmp_path):
             own = list(alone.axes(name).items())[1:]  # A swept rule has another label.
             places = [[list(swept.axes(name)[axis]).index(label) for label in labels] for axis, labels in own]
             np.testing.assert_array_equal(swept[name][point, 0][np.ix_(*places)], alone[name][0], err_msg=name)
+
+
+def test_an_axis_gives_way_to_a_quantity_of_its_name(tmp_path):
+    result = assert_given_back(SMALL | {"rules": [{"name": "rda", "ridge": ["auto", 1]}]}, tmp_path)
+    assert result.axes("ridge")["swept_ridge"] == ["auto", 1]
 
 
 def test_a_file_as_people_type_it(tmp_path):
