@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 import xarray
-from processes import DATA, STUDIES, assert_part, assert_same, study
+from processes import DATA, STUDIES, assert_same, study
 
 import fastslp as fs
 from fastslp._streams import STREAMS_VERSION
@@ -167,5 +167,5 @@ def test_the_curve_of_format_1_is_resumed(tmp_path):
     old, options = fs.load(out), tomllib.loads(fs.load(out).study_file())
     assert STREAMS_VERSION == 1, "New streams cannot resume this archive: test its refusal instead."
     resumed = fs.run_study(options, replicates=9, out=out)
-    assert_part(old, resumed)
+    np.testing.assert_array_equal(resumed["error"][..., :3], old["error"])
     np.testing.assert_allclose(resumed["error"], fs.run_study(options, replicates=9)["error"], rtol=1e-9)
