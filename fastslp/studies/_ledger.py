@@ -98,7 +98,8 @@ class Ledger:
             new = self._array(name, axes, old.dtype)
             for slab in slabs(old.shape):
                 parts = [places[axis][cut] for axis, cut in zip(axes, slab, strict=True) if axis != "replicate"]
-                new[..., *slab[len(parts) :]][_picking(parts)] = old[slab]
+                target = new[..., slab[-1]] if "replicate" in axes else new
+                target[_picking(parts)] = old[slab]
 
     def _add_constants(self) -> None:
         self._array("note", self.cell_axes, object)
