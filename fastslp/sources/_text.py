@@ -1,6 +1,7 @@
 """Sources from their text form, or from a study file's table."""
 
 import inspect
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -45,8 +46,9 @@ def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Source:
 
         name = str(options["table"])
         path = folder / Path(name).expanduser()
-        if not path.suffix and not path.exists():
-            raise unknown("source", name, [*NAMES, *FAMILIES, "or a table's path"])
+        # A misspelled model, where the point of delta=3.5 does not start a file's ending.
+        if not os.path.exists(path) and (not path.suffix or "=" in name.partition(":")[2]):
+            raise unknown("source", name.partition(":")[0], [*NAMES, *FAMILIES, "or a table's path"])
         return call_with(read_table, options | {"table": path}, "a table")
     spoiled = {name: options.pop(name) for name in Contamination._fields if name in options}
     name = options.pop("model", None)
