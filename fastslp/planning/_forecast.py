@@ -9,7 +9,7 @@ This is the approximation for rda. An infinite ridge makes it the Euclidean rule
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ from fastslp.theory._ridge import _effective_ridge, _slack
 from fastslp.theory._spectrum import Spectrum
 
 _CELLS = 200
+# The prior probability that a wide pilot has a floor. It is a judgement, as such a pilot holds little evidence on it.
+_FLOOR_CHANCE = 0.25
 
 
 class _Terms(NamedTuple):
@@ -69,6 +71,7 @@ class Forecast:
     family: Family
     signal: Floats
     rows: float
+    floor: Floats | float = 0.0
 
     @classmethod
     def anchored(
@@ -91,8 +94,19 @@ class Forecast:
         cells = (shares < levels).sum(axis=0)
         return cls(family, here.signal((edges[cells] + edges[cells + 1]) / 2), rows)
 
-    def scores(self, size: float) -> Floats:
-        return self.family.terms(size).score(self.signal)
+    def errors(self, size: float) -> Floats:
+        return np.asarray(self.floor + (1 - 2 * self.floor) * ndtr(-self.family.terms(size).score(self.signal)))
+
+    def with_floors(self, size: int, random: np.random.Generator) -> "Forecast":
+        """Gives some curves a share of rows that no size puts right, and keeps every curve's error at `size`.
+
+        With more features than rows, a Gaussian model puts nearly all the error down to noise that more rows would
+        remove. Wrong labels and outliers look the same in the pilot, and they stay.
+        """
+        errors = self.errors(size)
+        floor = errors * random.random(errors.size) * (random.random(errors.size) < _FLOOR_CHANCE)
+        signal = self.family.terms(size).signal(-ndtri((errors - floor) / (1 - 2 * floor)))
+        return replace(self, signal=signal, floor=floor)
 
 
 def _dependence(terms: _Terms, error: float, tested: float) -> float:

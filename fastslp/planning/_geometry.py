@@ -76,16 +76,18 @@ def _held_out_variances(centred: Floats, rank: int, random: np.random.Generator)
     A sample's own eigenvalues are too far apart. Rows that had no part in finding an axis show its true variance.
     """
     n, p = centred.shape
-    # A class's centred rows sum to zero, so the others would give a held-out row away. These are r independent rows.
-    turn = np.linalg.svd(centred, full_matrices=False)[0][:, :rank] if rank == n - 2 else None
-    rows = centred if turn is None else np.linalg.qr(random.standard_normal((rank, rank)))[0] @ turn.T @ centred
+    rows = centred
+    if rank == n - 2:
+        # A class's centred rows sum to zero, so the rest would give a held-out one away. Mix them into n - 2 free rows.
+        rows = np.linalg.qr(random.standard_normal((rank, rank)))[0] @ _axes(centred.T) @ centred
     sums = np.zeros(rank + 1)
     for held in np.array_split(random.permutation(len(rows)), min(_FOLDS, len(rows))):
         axes = _axes(np.delete(rows, held, axis=0))[:rank]
         scores = rows[held] @ axes.T
         sums[: len(axes)] += np.sum(scores**2, axis=0)
         sums[len(axes) :] += np.sum((rows[held] - scores @ axes) ** 2) / max(p - len(axes), 1)
-    return np.asarray(isotonic_regression(sums / (n - 2), increasing=False).x)
+    weights = np.append(np.ones(rank), max(p - rank, 1))
+    return np.asarray(isotonic_regression(sums / (n - 2), weights=weights, increasing=False).x)
 
 
 def _true_squares(

@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 from fastslp._arrays import Floats
 from fastslp._errors import InputError
 from fastslp._streams import stream_key
-from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point, Verdict, percent
+from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point, Verdict
 from fastslp.planning._forecast import Family, Forecast
 from fastslp.planning._geometry import Geometry, estimate_geometry, varying_columns, within_rank
 from fastslp.planning._measuring import Effort, Measured, measure
@@ -23,6 +23,7 @@ from fastslp.studies._members import Entry
 DEFAULT_RULES = ("euclidean:transform=zscore", "fisher", "rda:transform=zscore")
 FEWEST_ROWS = 5
 _DRAWS = 1000
+_DECIMALS = 4
 _SHARES = (0.5, 0.1, 0.9)
 # The pilot cannot tell a size whose interval spans more than the first factor, or that is the second times its own.
 _WIDEST, _FARTHEST = 10, 30
@@ -57,6 +58,16 @@ def anchor_size(pilot: Dataset) -> int:
     return 9 * int(pilot._class_sizes.min()) // 10
 
 
+def is_wide(pilot: Dataset) -> bool:
+    return pilot.p > len(pilot.X) - 2
+
+
+def default_replicates(pilot: Dataset) -> int:
+    """Enough splits that their noise is small beside the pilot's own; fewer for a table that is slow to fit."""
+    work = pilot.X.size * (min(pilot.X.shape) + 50)
+    return max(50, min(1000, 4 * 10**9 // work))
+
+
 def pilot_answer(pilot: Dataset, entry: Entry, goal: Goal, sizes: Sequence[int] | None, effort: Effort) -> Answer:
     rule, anchor = entry.rule, anchor_size(pilot)
     rank = within_rank(pilot.X, pilot.y) if _is_fisher(rule) else pilot.p
@@ -75,12 +86,14 @@ def pilot_answer(pilot: Dataset, entry: Entry, goal: Goal, sizes: Sequence[int] 
     error = float(measured(anchor).errors.mean())
     family = _family(pilot, rule, rank, measured(anchor), random)
     forecast = Forecast.anchored(family, anchor, error, 4 / float(np.sum(1 / pilot._class_sizes)), random)
+    if is_wide(pilot) and not _is_fisher(rule):
+        forecast = forecast.with_floors(anchor, random)
     # What the whole pilot's luck adds to a score, it adds at the smaller sizes too.
-    luck = forecast.scores(anchor) - _score(error, forecast.rows)
+    luck = -ndtri(forecast.errors(anchor)) - _score(error, forecast.rows)
 
     def errors_at(size: int) -> Floats:
         if size > anchor:
-            return np.asarray(ndtr(-forecast.scores(size)))
+            return forecast.errors(size)
         if measured(size).why_no_fit:
             return np.full(_DRAWS, np.nan)
         return np.asarray(ndtr(-_score(measured(size).errors.mean(), forecast.rows) - luck))
@@ -89,12 +102,12 @@ def pilot_answer(pilot: Dataset, entry: Entry, goal: Goal, sizes: Sequence[int] 
         spread = _spread(errors_at(size))
         if size > anchor:
             return Point(size, spread, "extrapolated")
-        mean = math.nan if measured(size).why_no_fit else float(measured(size).errors.mean())
+        mean = math.nan if measured(size).why_no_fit else round(float(measured(size).errors.mean()), _DECIMALS)
         return Point(size, Estimate(mean, min(spread.low, mean), max(spread.high, mean)), "measured")
 
     below = _measured_sizes(anchor, rank if _is_fisher(rule) else None)
     grid = sorted({*below, *np.geomspace(anchor, _HORIZON * anchor, 80).round().astype(int).tolist()})
-    limits = ndtr(-forecast.scores(np.inf))
+    limits = forecast.errors(np.inf)
     levels = np.array([goal.level(limit) for limit in limits])
     needs = _sizes_needed(np.array(grid), np.array([errors_at(size) for size in grid]), levels)
     size = _spread(needs)
@@ -102,7 +115,9 @@ def pilot_answer(pilot: Dataset, entry: Entry, goal: Goal, sizes: Sequence[int] 
     reached = _spread(levels).value if verdict == "reachable" else math.nan
     points = [point(one) for one in sizes or [*below, *_larger_sizes(pilot)]]
     shown = size if verdict == "reachable" else size._replace(value=math.nan) if size.low < math.inf else UNKNOWN
-    words = f"{words} Its cross-validated error is {percent(error)}."
+    words = f"{words} Its cross-validated error is {error:.1%}."
+    if is_wide(pilot) and not _is_fisher(rule):
+        words += " With more features than rows the forecast may be too hopeful; plan by the upper ends."
     return Answer(entry, verdict, "pilot", words, shown, reached, _spread(limits), points)
 
 
@@ -141,7 +156,8 @@ def _score(error: float, rows: float) -> float:
 
 
 def _spread(draws: Floats) -> Estimate:
-    return Estimate(*np.quantile(draws, _SHARES, method="inverted_cdf").tolist())
+    """The median and the 80% interval, without digits that the draws cannot support."""
+    return Estimate(*np.quantile(draws, _SHARES, method="inverted_cdf").round(_DECIMALS).tolist())
 
 
 def _measured_sizes(anchor: int, rank: int | None) -> list[int]:
@@ -170,7 +186,9 @@ def _judge(
     size: Estimate, limit: Estimate, chance: float, error: float, rows: float, anchor: int, goal: Goal
 ) -> tuple[Verdict, str]:
     """`chance` is the share of the curves that meet the goal at any size."""
-    floor = f"its limit is about {percent(limit.value)} ({percent(limit.low)} to {percent(limit.high)})"
+    floor = f"its limit is about {limit.value:.1%} ({limit.low:.1%} to {limit.high:.1%})"
+    if limit.value < 0.001 <= limit.high:
+        floor = f"its limit may be anything up to {limit.high:.1%}"
     span = f"{size.low:,.0f} to {size.high:,.0f}" if size.high < math.inf else f"{size.low:,.0f} or more"
     if error > 0.5 - ndtri(0.95) * math.sqrt(0.25 / rows):
         return "cannot tell", "this pilot cannot tell, as it does not show the rule to be better than guessing."

@@ -11,7 +11,7 @@ from fastslp._streams import resolve_seed
 from fastslp.planning._answer import Answer, Goal
 from fastslp.planning._exact import LARGEST_SIZE, exact_answer
 from fastslp.planning._measuring import Effort
-from fastslp.planning._pilot import DEFAULT_RULES, anchor_size, check_pilot, pilot_answer
+from fastslp.planning._pilot import DEFAULT_RULES, anchor_size, check_pilot, default_replicates, pilot_answer
 from fastslp.planning._report import Plan
 from fastslp.planning._simulated import simulated_answer
 from fastslp.sources._dataset import Dataset
@@ -45,20 +45,21 @@ def plan(
     stay below. It comes from exact theory where there is one. Otherwise it is simulated, with `replicates` (1,000)
     learning sets of each size, for about `seconds` a rule at most.
 
-    A data set is taken as a pilot. Its error is cross-validated on `replicates` (200) balanced splits, and carried to
-    larger sizes by a Gaussian model that has the same error; this covers `euclidean`, the Fisher rules and `rda`.
+    A data set is taken as a pilot. Its error is cross-validated on `replicates` (up to 1,000) balanced splits, and
+    carried to larger sizes by a Gaussian model with the same error. This covers `euclidean`, Fisher's rules and `rda`.
 
     `sizes` are those at which the plan's `curve` gives the error; they do not affect the size needed.
     """
     source, goal = checked_source(source), Goal.checked(target, within, probability)
-    is_pilot = isinstance(source, Dataset)
-    defaults = DEFAULT_RULES if is_pilot else ("euclidean", "fisher")
+    defaults = DEFAULT_RULES if isinstance(source, Dataset) else ("euclidean", "fisher")
     entries = checked_rules("rules", defaults if rules is None else rules, source)
+    if isinstance(source, Dataset):
+        check_pilot(source, entries, goal)
     shown = None
     if sizes is not None:
         shown = sorted({whole_number("A size", size, most=LARGEST_SIZE) for size in as_list("sizes", sizes)})
     if replicates is None:
-        replicates = 200 if is_pilot else max(1000, _fewest_replicates(goal))
+        replicates = default_replicates(source) if isinstance(source, Dataset) else max(1000, _fewest_replicates(goal))
     effort = Effort(
         whole_number("replicates", replicates, _fewest_replicates(goal)),
         resolve_seed(seed),
@@ -66,7 +67,6 @@ def plan(
         real_number("seconds", seconds, 0),
     )
     if isinstance(source, Dataset):
-        check_pilot(source, entries, goal)
         with threadpool_limits(1):
             answers = [pilot_answer(source, entry, goal, shown, effort) for entry in entries]
     elif isinstance(source, Gaussian) and len(source.classes) == 2:

@@ -34,7 +34,7 @@ class Plan:
         """
         import pandas as pd
 
-        return pd.DataFrame(self._rows()).astype({name: float for name in ("size", "size_low", "size_high")})
+        return pd.DataFrame(self._rows()).astype(dict.fromkeys(("size", "size_low", "size_high"), float))
 
     def curve(self) -> "pd.DataFrame":
         """A row for each rule and size: `error`, `low`, `high`, and `kind`.

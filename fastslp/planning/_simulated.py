@@ -38,7 +38,7 @@ def simulated_answer(source: Gaussian, entry: Entry, goal: Goal, sizes: Sequence
     if hopeless:
         return answer("unreachable", method="exact", words=beyond_limit(floor.value, bayes))
     top, level = max(errors), goal.level(floor.value)
-    if math.isnan(errors[top].value):
+    if math.isnan(errors[top].value) and not entry.rule._shortfall((top, top), source.p):
         return answer("no fit", words=f"no fit at {top:,} rows per class, as {curve.measured[top].why_no_fit}.")
     if floor.low > target:
         words = f"the target cannot be reached, as the simulated error levels off near {percent(floor.value)}."
@@ -50,7 +50,7 @@ def simulated_answer(source: Gaussian, entry: Entry, goal: Goal, sizes: Sequence
         return answer("cannot tell", words=f"cannot tell, as no formula gives its limit and {stop}.")
     size = size_with_interval(errors, level)
     if math.isinf(size.value):
-        words = f"cannot tell, as the error is still {percent(errors[top].value)} and {stop}."
+        words = f"cannot tell, as the goal is not yet met and {stop}."
         return answer("cannot tell", words=words, size=size._replace(value=math.nan))
     reached = errors[int(size.value)].value
     span = f"{size.low:,} to {size.high:,}" if math.isfinite(size.high) else f"{size.low:,} or more"

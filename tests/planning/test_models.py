@@ -1,0 +1,109 @@
+"""Plans for Gaussian models, against a scan of every size and against fresh simulations."""
+
+import numpy as np
+import pytest
+from scipy.special import ndtr
+
+import fastslp as fs
+
+SPHERES = fs.Gaussian.spherical(p=50, delta=4)
+SMALL = fs.Gaussian.spherical(p=6, delta=3)
+
+
+def answer(source, rule, **options):
+    return fs.plan(source, [rule], seed=1, workers=1, **options).summary().iloc[0]
+
+
+def test_the_exact_size_is_not_the_asymptotic_one():
+    plan = fs.plan(SPHERES, ["euclidean"], target=0.05, sizes=[14, 15])
+    row = plan.summary().iloc[0]
+    assert (row["size"], row.verdict, row.method, plan.seed) == (15, "reachable", "exact", None)
+    assert plan.curve().error.tolist() == pytest.approx([0.0513, 0.0493], abs=5e-5)
+
+
+@pytest.mark.parametrize("rule", ["euclidean", "fisher", "rda", "perceptron"])
+def test_a_target_below_the_bayes_error_is_unreachable(rule):
+    plan = fs.plan(SPHERES, [rule], target=0.02)
+    assert plan.summary().verdict[0] == "unreachable" and np.isnan(plan.summary()["size"][0])
+    assert "Bayes error is 2.275%" in plan.conclusion()
+
+
+def test_a_target_below_one_rules_limit_is_unreachable_for_it_alone():
+    summary = fs.plan(fs.Gaussian.named("C"), target=0.02).summary()
+    assert summary.verdict.tolist() == ["unreachable", "reachable"]
+
+
+def test_a_dip_before_the_peak_is_not_the_answer():
+    plan = fs.plan(SPHERES, ["pseudo-fisher"], target=0.25)
+    size = int(plan.summary()["size"][0])
+    errors = [fs.theory.expected_error(SPHERES, "pseudo-fisher", n) for n in (10, size - 1, size)]
+    assert size > 26 and errors[0] < 0.25 and errors[1] > 0.25 >= errors[2]
+    assert "rises again" in plan.conclusion()
+
+
+@pytest.mark.parametrize("rule", ["euclidean", "pseudo-fisher", "least-squares"])
+def test_the_search_agrees_with_a_scan_of_every_size(rule):
+    sizes = range(2, 41)
+    errors = np.array([fs.theory.expected_error(SMALL, rule, size) for size in sizes])
+    for target in np.random.default_rng(0).uniform(errors[-1], errors.max(), 4):
+        last_above = max(size for size, error in zip(sizes, errors, strict=True) if error > target)
+        assert answer(SMALL, rule, target=target)["size"] == last_above + 1
+
+
+def test_the_default_goal_is_two_points_from_the_limit():
+    row = answer(SMALL, "fisher")
+    gaps = [fs.theory.expected_error(SMALL, "fisher", int(row["size"]) - k) - SMALL.bayes_error for k in (0, 1)]
+    assert gaps[0] <= 0.02 < gaps[1]
+
+
+def test_a_stated_probability_holds_in_a_simulation():
+    size = int(answer(SMALL, "fisher", target=0.1, probability=0.9)["size"])
+    errors = fs.learning_curve(SMALL, ["fisher"], [size - 1, size], replicates=20_000, seed=2)["error"][0]
+    before, at = (errors <= 0.1).mean(axis=1)
+    tolerance = 4 * np.sqrt(0.09 / 20_000)
+    assert before < 0.9 + tolerance and at > 0.9 - tolerance
+
+
+@pytest.mark.parametrize("probability", [None, 0.8])
+def test_a_simulation_finds_the_exact_size_of_a_rule_that_is_the_same(probability):
+    exact = answer(SMALL, "fisher", target=0.1, probability=probability)["size"]
+    row = answer(SMALL, "rda:ridge=1e-9", target=0.1, probability=probability)
+    assert row.method == "simulated" and row.size_low <= row["size"] <= row.size_high
+    # A 95% interval spans about four standard errors.
+    assert abs(row["size"] - exact) <= row.size_high - row.size_low + 1 <= 8
+
+
+def test_a_limit_without_a_formula_is_simulated():
+    source = fs.Gaussian([[0, 0], [2, 2]], [1.0, 4.0])
+    # Z-scores divide by the variances of both classes together, which are 2 and 5.
+    weights = np.array([2 / 2, 2 / 5])
+    limit = ndtr(-weights.sum() / np.sqrt(weights**2 @ [1, 4]))
+    row = answer(source, "euclidean:transform=zscore", replicates=200)
+    assert row.verdict == "reachable" and row.limit_low < limit < row.limit_high < limit + 0.005
+
+
+def test_a_rule_that_ceases_to_exist_has_no_size():
+    plan = fs.plan(SMALL, ["max-margin"], target=0.2, seed=1, replicates=100)
+    assert plan.summary().verdict[0] == "no fit" and "not separable" in plan.conclusion()
+
+
+def test_running_out_of_time_is_said():
+    plan = fs.plan(SMALL, ["rda"], target=0.07, seed=1, seconds=0)
+    assert plan.summary().verdict[0] == "cannot tell" and "time ran out" in plan.conclusion()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": 5}, "as 0.05 for 5%"),
+        ({"within": 0}, "above 0"),
+        ({"target": float("nan")}, "finite"),
+        ({"target": 0.1, "within": 0.1}, "keep one"),
+        ({"probability": 1}, "probability"),
+        ({"probability": 0.99, "replicates": 100}, "from 500"),
+        ({"sizes": [0]}, "A size"),
+    ],
+)
+def test_bad_questions_are_refused(options, message):
+    with pytest.raises(fs.InputError, match=message):
+        fs.plan(SMALL, **options)

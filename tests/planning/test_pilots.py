@@ -1,0 +1,176 @@
+"""Plans from pilots, against the models that the pilots were drawn from."""
+
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+from backtest_plan import backtest, score
+from matplotlib.figure import Figure
+from scipy.special import ndtr
+
+import fastslp as fs
+from fastslp.cli import main
+from fastslp.planning._forecast import Family
+from fastslp.planning._geometry import Geometry, estimate_geometry
+
+MODEL = fs.Gaussian.spherical(p=10, delta=2.5)
+QUICK = {"seed": 1, "workers": 1, "replicates": 100}
+
+
+def pilot(source=MODEL, size=25, seed=1):
+    return fs.Dataset(*source.draw(size, seed=seed))
+
+
+@pytest.mark.parametrize(
+    ("rule", "ridge", "method"),
+    [("rda:ridge=1", 1.0, "approximate"), ("euclidean", np.inf, "exact"), ("fisher", 0, "exact")],
+)
+def test_the_curves_are_the_theorys_when_the_geometry_is_known(rule, ridge, method):
+    variance, difference = np.linspace(4, 0.5, 20), np.linspace(0.2, 1, 20)
+    source = fs.Gaussian([difference, 0 * difference], variance)
+    family = Family(Geometry(variance, np.ones(20), difference[None] ** 2), lambda _: ridge)
+    errors = [ndtr(-family.terms(size).score(1.0))[0] for size in (60, np.inf)]
+    expected = fs.theory.expected_error(source, rule, 60, method=method)
+    assert errors[0] == pytest.approx(expected, rel=1e-9 if method == "approximate" else 0.02)
+    assert errors[1] == pytest.approx(fs.theory.limit(source, rule), rel=1e-9)
+
+
+@pytest.mark.parametrize("p", [20, 400])
+def test_held_out_variances_are_not_spread_as_a_samples_eigenvalues_are(p):
+    X, y = fs.Gaussian.spherical(p=p, delta=2).draw(20, seed=1)
+    variance, dimension, _ = estimate_geometry(X, y, 1, np.random.default_rng(1))
+    # The sample's own eigenvalues have a mean square of about 1 + p/38.
+    assert dimension.sum() == p
+    assert dimension @ variance / p == pytest.approx(1, abs=4 * np.sqrt(2 / (38 * p)))
+    assert dimension @ (variance - 1) ** 2 / p < p / 38 / 4
+
+
+def test_forecasts_are_close_and_their_intervals_hold():
+    rows = backtest(MODEL, ["euclidean", "fisher", "rda"], pilots=40, splits=100)
+    for _, part in rows.groupby("rule"):
+        found = score(part)
+        assert found["no answer"] == 0 and found["held"] > 80 - 400 * np.sqrt(0.16 / 40)
+        # As close as 50 test rows would come, and no wider than twice their own interval.
+        se = 100 * np.sqrt(part.truth.mean() * (1 - part.truth.mean()) / 50)
+        assert found["mean miss"] < se * (0.8 + 4 * 0.6 / np.sqrt(40)) and found["width"] < 2 * 2.56 * se
+
+
+def test_pure_noise_is_measured_at_one_half_and_promises_nothing():
+    random, errors, verdicts = np.random.default_rng(1), [], []
+    for _ in range(30):
+        noise = fs.Dataset(random.standard_normal((20, 1000)), np.repeat([0, 1], 10))
+        plan = fs.plan(noise, ["rda:transform=zscore"], sizes=[9], **QUICK)
+        errors.append(plan.curve().error[0])
+        verdicts.append(plan.summary().verdict[0])
+    assert np.mean(errors) == pytest.approx(0.5, abs=4 * np.std(errors, ddof=1) / np.sqrt(30))
+    assert verdicts.count("cannot tell") >= 30 * 0.95 - 4 * np.sqrt(30 * 0.05 * 0.95)
+
+
+def test_the_measured_part_is_the_pilots_learning_curve_and_the_forecast_starts_from_it():
+    data = pilot(size=200)
+    curve = fs.plan(data, ["fisher"], sizes=[20, 180, 181], **QUICK).curve()
+    measured = fs.learning_curve(data, ["fisher"], [20, 180], **QUICK).summary()["mean"]
+    assert curve.kind.tolist() == ["measured", "measured", "extrapolated"]
+    assert curve.error[:2].tolist() == pytest.approx(measured.tolist(), abs=5.1e-5)
+    assert curve.error[2] == pytest.approx(curve.error[1], abs=2 / 400)
+
+
+def test_the_size_needed_is_where_the_forecast_meets_the_target():
+    data = pilot(fs.Gaussian.spherical(p=40, delta=4), size=40)
+    target = fs.plan(data, ["fisher"], sizes=[50], **QUICK).curve().error[0]
+    row = fs.plan(data, ["fisher"], target=target, **QUICK).summary().iloc[0]
+    assert row.size_low < row["size"] < row.size_high and row["size"] in (50, 51)
+
+
+def test_targets_near_and_below_the_limit():
+    limit = fs.plan(pilot(), ["fisher"], **QUICK).summary().iloc[0]
+    near, below = (fs.plan(pilot(), ["fisher"], target=t, **QUICK) for t in (limit.limit, limit.limit_low / 2))
+    assert "this pilot cannot tell" in near.conclusion() and np.isnan(near.summary()["size"][0])
+    assert below.summary().verdict[0] == "unreachable"
+
+
+def test_units_do_not_matter_to_the_default_rules_nor_do_workers():
+    data = pilot()
+    scaled = fs.Dataset(data.X * 10.0 ** np.arange(-5, 5) + 3, data.y)
+    first, second = fs.plan(data, **QUICK).curve(), fs.plan(scaled, **QUICK | {"workers": 2}).curve()
+    np.testing.assert_allclose(first[["error", "low", "high"]], second[["error", "low", "high"]], atol=1.1e-4)
+
+
+def test_a_wide_pilot_needs_no_square_matrix_and_keeps_a_floor_in_view():
+    data = pilot(fs.Gaussian.spherical(p=10_000, delta=12), size=15)
+    tracemalloc.start()
+    plan = fs.plan(data, ["rda", "fisher"], sizes=[13, 5000], seed=1, workers=1, replicates=20)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    now, later = plan.curve().itertuples()
+    assert peak < 8 * 10_000**2 / 4
+    assert later.error < now.error and later.high > now.low / 2
+    assert plan.summary().verdict[1] == "no fit" and "10002 rows" in plan.conclusion()
+
+
+def test_a_constant_feature_is_named_and_pseudo_fisher_passes_over_it():
+    data = pilot()
+    padded = fs.Dataset(np.insert(data.X, 2, 0.1, axis=1), data.y)
+    plan = fs.plan(padded, ["fisher", "pseudo-fisher"], sizes=[100], **QUICK)
+    assert "feature '3' is constant" in plan.conclusion()
+    assert plan.curve().error.tolist() == fs.plan(data, ["fisher"], sizes=[100], **QUICK).curve().error.tolist()
+
+
+def test_pseudo_fisher_is_not_carried_across_its_peak():
+    plan = fs.plan(pilot(fs.Gaussian.spherical(p=60, delta=4)), ["pseudo-fisher"], **QUICK)
+    assert plan.summary().verdict[0] == "cannot tell" and plan.curve().empty
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_odd_pilots_give_ordered_intervals(seed):
+    random = np.random.default_rng(seed)
+    y = np.repeat([0, 1], random.integers(5, 15, 2))
+    X = random.integers(0, 3, (len(y), random.choice([1, 2, 40]))) + random.choice([0, 1, 1000]) * y[:, None]
+    X = np.column_stack([X, X[:, 0], y * (seed % 2)]) * random.choice([1e-30, 1, 1e30])
+    plan = fs.plan(fs.Dataset(X, y), ["euclidean", "rda", "rda:ridge=1,transform=zscore", "pseudo-fisher"], **QUICK)
+    curve = plan.curve().dropna()
+    assert "euclidean" in set(curve.rule) and "nan" not in plan.conclusion()
+    assert ((curve.low >= 0) & (curve.low <= curve.error) & (curve.error <= curve.high) & (curve.high <= 1)).all()
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "message"),
+    [
+        (pilot(fs.Gaussian.named("three-class")), {}, "--classes"),
+        (fs.Gaussian.named("three-class"), {}, "needs two"),
+        (pilot(size=4), {}, "only 4 of the 5"),
+        (pilot(), {"probability": 0.9}, "only the expected error"),
+        (pilot(), {"rules": ["perceptron"]}, "cannot foretell"),
+        (pilot(), {"rules": ["rda:ridge=oracle"]}, "cannot foretell"),
+    ],
+)
+def test_what_a_plan_cannot_answer_is_refused(source, options, message):
+    with pytest.raises(fs.InputError, match=message):
+        fs.plan(source, **options)
+
+
+def test_the_plot_dashes_what_is_extrapolated():
+    ax = fs.plan(pilot(), ["fisher"], **QUICK).plot(Figure().add_subplot())
+    solid, dashed = ax.lines[:2]
+    assert (solid.get_linestyle(), dashed.get_linestyle()) == ("-", "--")
+    assert solid.get_xdata().max() == dashed.get_xdata().min() == 22
+
+
+def run(capsys, *arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(["plan", *map(str, arguments)])
+    assert stop.value.code == 0
+    return capsys.readouterr().out
+
+
+def test_the_command(tmp_path, capsys):
+    data, table, picture = pilot(), tmp_path / "pilot.csv", tmp_path / "plan.svg"
+    np.savetxt(table, np.column_stack([data.X, data.y]), delimiter=",", fmt="%.17g")
+    flags = table, "--seed", 1, "--replicates", 100
+    text = run(capsys, *flags, "--plot", picture)
+    assert "extrapolated" in text and "verdict" in text and picture.exists()
+    rows = json.loads(run(capsys, *flags, "--sizes", 100, "--format", "json"))
+    assert rows == fs.plan(data, sizes=[100], **QUICK).curve().to_dict("records")
+    rows = json.loads(run(capsys, "spherical:p=50,delta=4", "--target", 0.05, "--format", "json"))
+    assert rows[0]["size"] == 15 and rows[0]["size_low"] is None
