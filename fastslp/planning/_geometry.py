@@ -35,7 +35,7 @@ def varying_columns(X: Floats, standardise: bool) -> Floats:
     if standardise:
         shifted /= np.abs(shifted).max(axis=0)
         shifted /= shifted.std(axis=0)
-    return shifted
+    return np.asarray(shifted)
 
 
 def within_rank(X: Floats, y: Integers) -> int:

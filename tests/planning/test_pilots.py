@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 import fastslp as fs
 from fastslp.cli import main
-from fastslp.planning._forecast import Family
+from fastslp.planning._forecast import Family, Forecast
 from fastslp.planning._geometry import Geometry, estimate_geometry
 
 MODEL = fs.Gaussian.spherical(p=10, delta=2.5)
@@ -97,16 +97,25 @@ def test_units_do_not_matter_to_the_default_rules_nor_do_workers():
     np.testing.assert_allclose(first[["error", "low", "high"]], second[["error", "low", "high"]], atol=1.1e-4)
 
 
-def test_a_wide_pilot_needs_no_square_matrix_and_keeps_a_floor_in_view():
+def test_a_wide_pilot_needs_no_square_matrix():
     data = pilot(fs.Gaussian.spherical(p=10_000, delta=12), size=15)
     tracemalloc.start()
     plan = fs.plan(data, ["rda", "fisher"], sizes=[13, 5000], seed=1, workers=1, replicates=20)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    now, later = plan.curve().itertuples()
     assert peak < 8 * 10_000**2 / 4
-    assert later.error < now.error and later.high > now.low / 2
+    assert plan.curve().kind.tolist() == ["measured", "extrapolated"] and "too hopeful" in plan.conclusion()
     assert plan.summary().verdict[1] == "no fit" and "10002 rows" in plan.conclusion()
+
+
+def test_floors_keep_the_anchor_and_raise_the_upper_end_of_the_limit():
+    random = np.random.default_rng(1)
+    plain = Forecast.anchored(Family(Geometry.spherical(2000, 1000), lambda _: np.inf), 20, 0.2, 400, random)
+    floored = plain.with_floors(20, random)
+    np.testing.assert_allclose(floored.errors(20), plain.errors(20))
+    assert np.quantile(plain.errors(np.inf), 0.9) < 0.01
+    # A quarter of the floors are uniform up to 0.2, so a tenth exceed 0.12.
+    assert np.mean(floored.errors(np.inf) > 0.12) == pytest.approx(0.1, abs=4 * np.sqrt(0.09 / 1000))
 
 
 def test_a_constant_feature_is_named_and_pseudo_fisher_passes_over_it():
