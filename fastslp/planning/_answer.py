@@ -73,5 +73,9 @@ class Answer:
     points: list[Point] = field(default_factory=list)
 
 
+def per_class(size: float) -> str:
+    return f"{size:,.0f} row{'s' * (size != 1)} per class"
+
+
 def percent(error: float) -> str:
     return f"{100 * error:.1f}%" if error >= 0.1 else f"{100 * error:.2f}%" if error >= 5e-4 else f"{100 * error:.2g}%"

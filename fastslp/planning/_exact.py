@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fastslp.planning._answer import Answer, Estimate, Goal, Point, percent
+from fastslp.planning._answer import Answer, Estimate, Goal, Point, per_class, percent
 from fastslp.planning._search import CONFIRMATION, ladder, narrow, peak_size
 from fastslp.sources._gaussian import Gaussian
 from fastslp.studies._members import Entry
@@ -46,7 +46,7 @@ def exact_answer(source: Gaussian, entry: Entry, goal: Goal, sizes: Sequence[int
         words = f"out of reach, as it needs over {LARGEST_SIZE:,} rows per class; its limit is {percent(floor)}."
         return answer("unreachable", words=words, size=Estimate(low=LARGEST_SIZE, high=math.inf))
     reached = error(int(needed))
-    words = f"{needed:,} rows per class, by exact theory (error {percent(reached)}, limit {percent(floor)})."
+    words = f"{per_class(needed)}, by exact theory (error {percent(reached)}, limit {percent(floor)})."
     return answer("reachable", words=words + early_dip(points, level, needed), size=Estimate(needed), error=reached)
 
 

@@ -75,11 +75,13 @@ class Forecast:
 
     @classmethod
     def anchored(
-        cls, family: Family, size: int, error: float, tested: float, random: np.random.Generator
+        cls, family: Family, size: int, error: float, tested: float, random: np.random.Generator, *, wide: bool = False
     ) -> "Forecast":
         """Draws each geometry's signal from its posterior, given the `error` that `tested` rows showed at `size`.
 
         The likelihood is binomial. The prior of the limit's score is half-Cauchy, so half of it is on limits over 16%.
+        With many features, nearly all such classes look like noise to a pilot, so that this prior would overrule it.
+        A `wide` pilot therefore gives equal weight to the same prior on the score at `size`.
         """
         here, endless = family.terms(size), family.terms(np.inf)
         rows = tested / _dependence(here, error, tested)
@@ -90,6 +92,8 @@ class Forecast:
         errors = ndtr(-(edges[1:] + edges[:-1]) / 2)
         likelihood = xlogy(rows * error, errors) + xlog1py(rows * (1 - error), -errors)
         prior = -np.diff(np.arctan2(1, endless.score(here.signal(edges[:, None]))), axis=0)
+        if wide:
+            prior += np.diff(np.arctan(edges))[:, None]
         shares = np.cumsum(softmax(likelihood[:, None] + np.log(prior), axis=0), axis=0)
         levels = (random.permutation(len(here.shift)) + 0.5) / len(here.shift)
         cells = (shares < levels).sum(axis=0)

@@ -58,10 +58,6 @@ def anchor_size(pilot: Dataset) -> int:
     return 9 * int(pilot._class_sizes.min()) // 10
 
 
-def is_wide(pilot: Dataset) -> bool:
-    return pilot.p > len(pilot.X) - 2
-
-
 def default_replicates(pilot: Dataset) -> int:
     """Enough splits that their noise is small beside the pilot's own; fewer for a table that is slow to fit."""
     work = pilot.X.size * (min(pilot.X.shape) + 50)
@@ -85,8 +81,9 @@ def pilot_answer(pilot: Dataset, entry: Entry, goal: Goal, sizes: Sequence[int] 
     random = np.random.default_rng(stream_key(effort.seed, "plan", (anchor, anchor)) % 2**64)
     error = float(measured(anchor).errors.mean())
     family = _family(pilot, rule, rank, measured(anchor), random)
-    forecast = Forecast.anchored(family, anchor, error, 4 / float(np.sum(1 / pilot._class_sizes)), random)
-    if is_wide(pilot) and not _is_fisher(rule):
+    wide = pilot.p > len(pilot.X) - 2 and not _is_fisher(rule)
+    forecast = Forecast.anchored(family, anchor, error, 4 / float(np.sum(1 / pilot._class_sizes)), random, wide=wide)
+    if wide:
         forecast = forecast.with_floors(anchor, random)
     # What the whole pilot's luck adds to a score, it adds at the smaller sizes too.
     luck = -ndtri(forecast.errors(anchor)) - _score(error, forecast.rows)
@@ -116,8 +113,8 @@ def pilot_answer(pilot: Dataset, entry: Entry, goal: Goal, sizes: Sequence[int] 
     points = [point(one) for one in sizes or [*below, *_larger_sizes(pilot)]]
     shown = size if verdict == "reachable" else size._replace(value=math.nan) if size.low < math.inf else UNKNOWN
     words = f"{words} Its cross-validated error is {error:.1%}."
-    if is_wide(pilot) and not _is_fisher(rule):
-        words += " With more features than rows the forecast may be too hopeful; plan by the upper ends."
+    if wide:
+        words += " With more features than rows the forecast is rough, and may be too hopeful; plan by the upper ends."
     return Answer(entry, verdict, "pilot", words, shown, reached, _spread(limits), points)
 
 
@@ -201,5 +198,6 @@ def _judge(
         rough = f" ({span} rows per class)" if size.low < math.inf else ""
         return "cannot tell", f"this pilot cannot tell, as the size needed is too far beyond its own{rough}."
     if size.high > max(_WIDEST * size.low, anchor):
-        return "cannot tell", f"this pilot cannot tell, as the size needed may be {span} rows per class; {floor}."
+        wide = f"{span} rows per class (median {size.value:,.0f})"
+        return "cannot tell", f"this pilot cannot tell, as the size needed may be {wide}; {floor}."
     return "reachable", f"about {size.value:,.0f} rows per class ({span}); {floor}."

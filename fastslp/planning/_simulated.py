@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point, percent
+from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point, per_class, percent
 from fastslp.planning._exact import beyond_limit, early_dip
 from fastslp.planning._measuring import Effort, Measured, measure
 from fastslp.planning._search import CONFIRMATION, ladder, last_failure, narrow, peak_size, size_with_interval
@@ -39,13 +39,13 @@ def simulated_answer(source: Gaussian, entry: Entry, goal: Goal, sizes: Sequence
         return answer("unreachable", method="exact", words=beyond_limit(floor.value, bayes))
     top, level = max(errors), goal.level(floor.value)
     if math.isnan(errors[top].value) and not entry.rule._shortfall((top, top), source.p):
-        return answer("no fit", words=f"no fit at {top:,} rows per class, as {curve.measured[top].why_no_fit}.")
+        return answer("no fit", words=f"no fit at {per_class(top)}, as {curve.measured[top].why_no_fit}.")
     if floor.low > target:
         words = f"the target cannot be reached, as the simulated error levels off near {percent(floor.value)}."
         return answer("unreachable", words=words)
-    stop = f"the simulation stops at {top:,} rows per class"
+    stop = f"the simulation stops at {per_class(top)}"
     if top < LARGEST_SIZE:
-        stop = f"time ran out at {top:,} rows per class (allow more seconds, or take fewer replicates)"
+        stop = f"time ran out at {per_class(top)} (allow more seconds, or take fewer replicates)"
     if math.isnan(level):
         return answer("cannot tell", words=f"cannot tell, as no formula gives its limit and {stop}.")
     size = size_with_interval(errors, level)
@@ -55,7 +55,7 @@ def simulated_answer(source: Gaussian, entry: Entry, goal: Goal, sizes: Sequence
     reached = errors[int(size.value)].value
     span = f"{size.low:,} to {size.high:,}" if math.isfinite(size.high) else f"{size.low:,} or more"
     words = (
-        f"{size.value:,} rows per class, by simulation (95% interval {span}; error {percent(reached)}"
+        f"{per_class(size.value)}, by simulation (95% interval {span}; error {percent(reached)}"
         + (f", limit {percent(floor.value)}" if math.isfinite(floor.value) else "")
         + f"; {effort.replicates:,} replicates, checked up to {top:,} rows)."
     )
