@@ -63,7 +63,8 @@ class Sets:
 
     def take(self, places: Integers) -> Floats:
         """The rows at the same `places` of every set."""
-        return np.take(self.rows, places, axis=1, mode="clip", out=layout.empty(len(self), len(places), self.width))
+        rows: Floats = layout.empty(len(self), len(places), self.width)
+        return np.take(self.rows, places, axis=1, mode="clip", out=rows)
 
 
 def labels_of(counts: Counts) -> Integers:

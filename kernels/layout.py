@@ -26,7 +26,7 @@ def empty(*shape: int) -> Floats:
     """An array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
     buffer = np.empty(size + LANES)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer)) // 8 % LANES
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) // 8 % LANES
     return buffer[start : start + size].reshape(shape)
 
 

@@ -21,7 +21,7 @@ def length(v: Floats) -> float:
     for j in range(0, v.size, LANES):
         part = load(v, j) * (1 / unit)
         squares += part * part
-    return unit * math.sqrt(total(squares))  # type: ignore[no-any-return]
+    return unit * math.sqrt(total(squares))
 
 
 @kernel

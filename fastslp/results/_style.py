@@ -22,8 +22,8 @@ RULES = {
     "max-margin": ("#56B4E9", "X"),
     "robust": ("#882255", "<"),
     "min-error": ("#999933", ">"),
-    "gibbs": ("#332288", "h"),
-    "perceptron-cv": ("#AA4499", "p"),
+    "gibbs": ("#AA4499", "h"),
+    "perceptron-cv": ("#332288", "p"),
 }
 COLOURS = [colour for colour, _ in RULES.values()]
 MARKERS = [marker for _, marker in RULES.values()]
@@ -101,7 +101,7 @@ def finish(ax: Axes) -> None:
     ax.grid(True, color="#e6e6e6", linewidth=0.6)
     ax.set_axisbelow(True)
     # Simulated series, which matplotlib lists last, come first.
-    entries = sorted(zip(*ax.get_legend_handles_labels(), strict=True), key=lambda entry: entry[0] not in ax.containers)
+    entries = sorted(zip(*ax.get_legend_handles_labels(), strict=True), key=lambda entry: not isinstance(entry[0], tuple))
     if entries and ax.get_legend() is None:
         handles, labels = zip(*entries, strict=True)
         beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 7 else {}

@@ -32,8 +32,8 @@ class Dataset(Source):
         self.classes, self.y = encode_labels(y, len(self.X))
         self.X.flags.writeable = self.y.flags.writeable = False
         self.name, self.p = str(name), self.X.shape[1]
-        features = getattr(X, "columns", range(1, self.p + 1)) if features is None else features
-        self.features = tuple(map(str, features))
+        names: Any = getattr(X, "columns", range(1, self.p + 1))
+        self.features = tuple(map(str, names if features is None else features))
         if len(self.features) != self.p:
             raise InputError(f"There are {len(self.features)} feature names for {self.p} columns; give one for each.")
         self._class_sizes = np.bincount(self.y)
@@ -49,11 +49,11 @@ class Dataset(Source):
 
     @cached_property
     def _rows(self) -> Floats:
-        return layout.pad(self.X)
+        return np.asarray(layout.pad(self.X))
 
     @cached_property
     def _columns(self) -> Floats:
-        return layout.pad(self.X.T)
+        return np.asarray(layout.pad(self.X.T))
 
     def _counts(self, size: Size) -> Counts:
         counts = super()._counts(size)

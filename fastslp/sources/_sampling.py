@@ -39,7 +39,8 @@ class Sampler:
             other = 1 + (chance[:, :n] / (swap or 1) * (len(counts) - 1)).astype(np.int64)
             origins = (origins + np.where(chance[:, :n] < swap, other, 0)) % len(counts)
 
-        rows, noise = layout.empty(count, n, width), layout.zeros(drawing.RUN * self.p + philox.BATCH)
+        rows: Floats = layout.empty(count, n, width)
+        noise = layout.zeros(drawing.RUN * self.p + philox.BATCH)
         means = self.means if self.is_diagonal else layout.zeros(*self.means.shape)
         drawing.draw_diagonal(
             stream_key(seed, purpose, counts), first, origins, means, self.scales, self.p, noise, rows
