@@ -23,7 +23,7 @@ REGIMES = [
         ["euclidean", "rda:ridge=10", "max-margin"],
     ),
     (
-        "Limiting targets: near robust, then min-error\nspherical, p = 10, N = 100, 10% mislabelled",
+        "Limiting targets: towards robust, min-error\nspherical, p = 10, N = 100, 10% mislabelled",
         (SWAPPED, "perceptron:activation=sigmoid,step=0.1,growth=1.02,guard=on,iterations=10000", 100),
         ["euclidean", "fisher", "robust", "min-error"],
     ),
