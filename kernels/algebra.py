@@ -67,6 +67,17 @@ def add_combination_from(j: int, matrix: Floats, factors: Floats, out: Floats) -
         store(out, j + 2 * LANES, c)
         store(out, j + 3 * LANES, d)
         j += 4 * LANES
+    if j + 3 * LANES == width:
+        a, b, c = load(out, j), load(out, j + LANES), load(out, j + 2 * LANES)
+        for i in range(rows):
+            factor = splat(factors[i])
+            a += factor * load(matrix, i, j)
+            b += factor * load(matrix, i, j + LANES)
+            c += factor * load(matrix, i, j + 2 * LANES)
+        store(out, j, a)
+        store(out, j + LANES, b)
+        store(out, j + 2 * LANES, c)
+        return
     while j < width:
         a, b = load(out, j), splat(0.0)
         for i in range(0, rows - 1, 2):

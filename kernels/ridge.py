@@ -5,7 +5,7 @@ Where p exceeds n they use the n x n form, w = (d - Z'(ZZ' + ridge I)^-1 Z d) / 
 
 import math
 
-from .algebra import add_combination, add_scaled, clear, copy, dot, project
+from .algebra import add_combination, add_combination_from, add_scaled, clear, copy, dot, project
 from .cholesky import EPSILON, factorise, solve
 from .compiling import helper, kernel
 from .layout import LANES, Floats, Integers
@@ -120,7 +120,7 @@ def solve_ridges(
     lanes: Floats,
     weights: Floats,
 ) -> None:
-    """weights[r, c] for ridges[c, r], from what `tridiagonalise` stored. `work` has two rows as wide as a basis.
+    """Zeroed weights[r, c] for ridges[c, r], from what `tridiagonalise` stored. `work` has two rows as wide as a basis.
 
     `bands` and `ridges` have the replicates last and padded: eight sets at a time share the wait for each division.
     `lanes` has a vector for each row of a basis.
@@ -142,6 +142,9 @@ def solve_ridges(
             for r in range(first, min(first + LANES, len(weights))):
                 for k in range(orders[r]):
                     coordinates[k] = lanes[k, r - first]
-                clear(solution)
-                add_combination(bases[r, : orders[r]], coordinates, solution)
-                _weights(centred[min(r, len(centred) - 1)], p, difference[r], ridges[c, r], solution, weights[r, c])
+                if p > centred.shape[1]:
+                    clear(solution)
+                    add_combination(bases[r, : orders[r]], coordinates, solution)
+                    _weights(centred[r], p, difference[r], ridges[c, r], solution, weights[r, c])
+                else:
+                    add_combination_from(0, bases[r, : orders[r]], coordinates, weights[r, c])

@@ -17,38 +17,22 @@ _REMEDY = "choose another name, or give --overwrite to replace it"
 
 
 @contextlib.contextmanager
-def stored_part(
-    path: Path | None, grid: Grid, amount: dict[str, Any], seed: int | None, overwrite: bool
-) -> Iterator[Result | None]:
-    """What `path` holds of this study, open for reading. Anything else is refused, unless it may be overwritten."""
+def stored_part(path: Path | None, grid: Grid, seed: int | None) -> Iterator[Result | None]:
+    """What `path` holds of this study, open for reading. Anything else is refused."""
+    if path is None or not path.exists():
+        yield None
+        return
     with contextlib.ExitStack() as stack:
-        stored = None
         try:
-            if path and path.exists():
-                stored = stack.enter_context(opened(path))
+            stored = stack.enter_context(opened(path))
         except InputError as error:
-            if not overwrite:
-                cause, _, remedy = str(error).rpartition("; ")
-                raise InputError(f"{cause}; {remedy if 'upgrade' in remedy else _REMEDY + '.'}") from None
-        if stored is None:
-            yield None
-            return
-        difference = _difference(stored, grid, seed)
-        same_bits = all(stored._provenance[name] == value for name, value in provenance().items())
-        if overwrite:
-            # Replacing this very study would only compute the same bits again, as when a killed job is restarted.
-            same_study = seed is not None and not difference and stored.study == _as_json(grid.options | amount)
-            yield stored if same_study and same_bits else None
-            return
-        if difference:
+            cause, _, remedy = str(error).rpartition("; ")
+            raise InputError(f"{cause}; {remedy if 'upgrade' in remedy else _REMEDY + '.'}") from None
+        if difference := _difference(stored, grid, seed):
             raise InputError(f"Cannot continue {path}: {difference}; {_REMEDY}.")
-        if not same_bits:
+        if any(stored._provenance[name] != value for name, value in provenance().items()):
             warn(f"{path} was made on another CPU or with other libraries; new replicates may differ in the last bits.")
         yield stored
-
-
-def _as_json(options: dict[str, Any]) -> Any:
-    return json.loads(json.dumps(options))
 
 
 def _difference(stored: Result, grid: Grid, seed: int | None) -> str | None:
@@ -66,7 +50,7 @@ def _difference(stored: Result, grid: Grid, seed: int | None) -> str | None:
     if any(rule["name"] == "estimator" for study in (stored.study, grid.options) for rule in study.get("rules", [])):
         return "a study with a scikit-learn classifier cannot be resumed, as its options cannot be compared"
     free = {"source", "replicates", "target_se", first.member_option, first.group_option}
-    asked = _as_json(grid.options)
+    asked = json.loads(json.dumps(grid.options))
     for option in sorted((stored.study.keys() | asked.keys()) - free):
         old, new = stored.study.get(option, "unset"), asked.get(option, "unset")
         if old != new:

@@ -52,7 +52,7 @@ class Running(TypedDict, total=False):
     workers: threads, all cores by default; with an executor, the tasks that it can run at once.
     executor: any concurrent.futures.Executor. It is left running.
     out: the archive. If it holds a part of this study, only the rest is computed.
-    overwrite: replace whatever `out` holds, unless that is this very study with the seed given.
+    overwrite: start afresh, and replace whatever `out` holds.
 
     If the archive cannot be written in the end, the InputError has the finished result as its `result`.
     """
@@ -81,7 +81,7 @@ def run(grid: Grid, **running: Unpack[Running]) -> Result:
     workers = _workers(running.get("workers"), executor)
 
     with contextlib.nullcontext() if out is None else claim(out) as path:
-        with stored_part(path, grid, amount, seed, bool(running.get("overwrite"))) as stored:
+        with stored_part(None if running.get("overwrite") else path, grid, seed) as stored:
             chosen = stored.seed if stored else resolve_seed(seed)
             ledger = Ledger(grid, amount, chosen, stored, workers if executor is None else 1)
         schedule = Schedule(ledger, amount.get("target_se"), workers, 0.1 if executor is None else 0.3)

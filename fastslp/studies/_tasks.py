@@ -56,7 +56,8 @@ def work(order: tuple[str, str, bytes, int, tuple[int, int, tuple[int, ...], int
 def _compute(
     study: Study, group: int, members: tuple[int, ...], seed: int, first: int, count: int
 ) -> list[dict[str, Array]]:
-    length = max(1, BLOCK_FLOATS // study.working_floats(group))
+    # Many members share one draw, so Python's share grows with their number, and longer blocks pay.
+    length = max(1, BLOCK_FLOATS * min(4, 1 + len(members) // 6) // study.working_floats(group))
     values: list[dict[str, Array]] = [{} for _ in members]
     for start in range(0, count, length):
         check_stop()

@@ -163,17 +163,6 @@ def test_overwriting_keeps_the_old_file_until_there_is_a_new_one(tmp_path):
     assert_same(fs.load(out), fewer)
 
 
-def test_a_restarted_command_with_overwrite_continues_its_own_study(tmp_path):
-    out, counter = tmp_path / "a.h5", Counting()
-    with pytest.raises(ZeroDivisionError):
-        fs.run_study(CURVE, replicates=500, out=out, overwrite=True, executor=Counting(400), workers=1)
-    saved = done(out)
-    fs.run_study(CURVE, replicates=500, out=out, overwrite=True, executor=counter)
-    assert counter.fits == 2000 - saved < 2000
-    unseeded = {key: value for key, value in CURVE.items() if key != "seed"}
-    assert fs.run_study(unseeded, replicates=500, out=out, overwrite=True).seed != 1
-
-
 @every_kind
 def test_a_partial_archive_is_shown_and_plotted(kind, tmp_path, command):
     out = tmp_path / "a.h5"
