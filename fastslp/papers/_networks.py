@@ -115,7 +115,7 @@ def _traces(result: fs.Result, runs: Sequence[tuple[int, int, int]]) -> Figure:
         cell = HIDDEN.index(h), SMALL.index(size)
         traces = {name: result[f"{name}_trace"][cell][:, sample] for name in ("validation", "training")}
         for (name, trace), style in zip(traces.items(), _two_styles(), strict=True):
-            ax.plot(iterations, trace, label=f"{name} rows", **style | {"marker": ""})
+            ax.plot(iterations, trace, label=f"{name} rows", **plots.unmarked(style))
         kept = [result[f"trace_kept_{name}"][cell][sample] for name in ("iteration", "mse")]
         ax.plot(*kept, "o", color="black", markerfacecolor="none", markersize=8, label="kept weights")
         # The first iterations are several times higher, and would flatten what follows.

@@ -9,6 +9,7 @@ from fastslp.papers._experiment import Findings, Setting
 from fastslp.papers._values import ratio
 
 SIZE, DECAYS, JUDGED_AT, REFERENCES = 500, (0, -0.01, -0.03), 300, ("fisher", "min-error")
+COVARIANCES = [[1, 0.9], [0.9, 1]], [[4, -2], [-2, 4]]
 METHOD = (
     "The paper's example is in its Part I, so both sources are ours, and the claims show only that such cases exist. "
     "One is two Gaussian classes in the plane with unequal covariances. The other is a data set of 10,000 log-normal "
@@ -21,7 +22,7 @@ METHOD = (
 def run(setting: Setting) -> Findings:
     X, y = fs.Gaussian.spherical(p=2, delta=2).draw(5000, seed=setting.seed)
     sources = {
-        "unequal covariances": fs.Gaussian([[0, 0], [2, 0]], [[[1, 0.9], [0.9, 1]], [[4, -2], [-2, 4]]]),
+        "unequal covariances": fs.Gaussian([[0, 0], [2, 0]], np.array(COVARIANCES)),
         # Rounded, so that another CPU's exp gives the same data set and can continue the archive.
         "log-normal data": fs.Dataset(np.exp(X).round(4), y, name="log-normal"),
     }

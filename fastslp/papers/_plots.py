@@ -41,14 +41,18 @@ def variants(rule: str) -> list[Style]:
     return [style | {"marker": marker} for style, marker in zip(_style.styles([rule] * 4), "^osD", strict=True)]
 
 
+def unmarked(style: Style) -> Style:
+    return style | {"marker": ""}
+
+
 def line(ax: Axes, x: ArrayLike, y: ArrayLike, style: Style, label: str | None = None) -> None:
-    ax.plot(x, y, label=label, gid="line", **style | {"marker": ""})
+    ax.plot(x, y, label=label, gid="line", **unmarked(style))
 
 
 def points(ax: Axes, x: ArrayLike, values: Iterable[Floats], style: Style, label: str | None = None) -> None:
     """`values` has the replicates for each x."""
     means, errors = np.array([mean(one)[:2] for one in values]).T
-    marks = style | {"linestyle": "none"}
+    marks: Style = style | {"linestyle": "none"}
     ax.errorbar(x, means, 1.96 * np.nan_to_num(errors), elinewidth=1, capsize=2, label=label, **marks)
     ax.lines[-1].set_gid("points")
 
@@ -67,8 +71,8 @@ def compared(ax: Axes, x: ArrayLike, theory: ArrayLike, values: Floats, style: S
 
 
 def printed(ax: Axes, x: ArrayLike, y: ArrayLike, label: str | None = "printed", marker: str = "o") -> None:
-    ring = {"marker": marker, "markersize": 9, "markerfacecolor": "none", "markeredgewidth": 0.8, "linestyle": "none"}
-    ax.plot(x, y, color=_style.GREY, label=label, **ring)
+    ring: Style = {"markersize": 9, "markerfacecolor": "none", "markeredgewidth": 0.8, "linestyle": "none"}
+    ax.plot(x, y, color=_style.GREY, label=label, marker=marker, **ring)
 
 
 def level(ax: Axes, errors: Floats, rule: str) -> None:

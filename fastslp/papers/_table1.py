@@ -55,7 +55,7 @@ def _has_fits(cell: Cell) -> bool:
 
 def _simulate(setting: Setting) -> dict[Cell, Floats]:
     """Each cell's kappa, by replicate."""
-    found = {}
+    found: dict[Cell, Floats] = {}
     for delta in DELTAS:
         source = fs.Gaussian.spherical(P, delta)
         separable = [size for size in SIZES if _has_fits(("gibbs", delta, size))]
@@ -112,7 +112,7 @@ def _figure(printed: dict[Cell, str], theory: dict[Cell, float], simulated: dict
     for rule, ax in zip(TOLERANCES, axes, strict=True):
         # The table's five curves run together in three of its blocks, so every other one is drawn.
         for delta, variant in zip(DELTAS[::-2], plots.variants(rule.partition(":")[0]), strict=False):
-            style = variant | {"markersize": 3.5, "linewidth": 1, "markerfacecolor": variant["color"]}
+            style: plots.Style = variant | {"markersize": 3.5, "linewidth": 1, "markerfacecolor": variant["color"]}
             cells = [cell for cell in printed if cell[:2] == (rule, delta)]
             drawn, x = [cell for cell in cells if cell in simulated], [size / P for *_, size in cells]
             plots.line(ax, x, [theory[cell] for cell in cells], style)
