@@ -66,8 +66,12 @@ def number(
     """
     value, rounding = float(printed), 0.5 * 10.0 ** int(Decimal(printed).as_tuple().exponent)
     allowed = rounding + tolerance * abs(value) + STANDARD_ERRORS * noise
-    parts = ["rounding", *[f"{100 * tolerance:g}%"] * bool(tolerance), *["the paper's sampling error"] * bool(noise)]
-    allowance = f"± {allowed:.2g} ({' + '.join(parts)})"
+    parts = [
+        "rounding",
+        *[f"{100 * tolerance:g}%"] * bool(tolerance),
+        *[f"{STANDARD_ERRORS * noise:.2g} for its few sets"] * bool(noise),
+    ]
+    allowance = f"± {' + '.join(parts)}"
     return Claim(
         text, printed, _as_value(ours), value - allowed, value + allowed, allowance, RESOLUTION * abs(value), cause
     )

@@ -36,7 +36,10 @@ def run(setting: Setting) -> Findings:
         unmeasured("Fisher's error on that set", "0.093", ONE_SET),
         *(
             between(
-                f"{value} is a plausible error of {rule}: the share of sets with less", share(own < value), 0.025, 0.975
+                f"Our check that {value} is a plausible error of {rule}: the share of sets with less",
+                share(own < value),
+                0.025,
+                0.975,
             )
             for rule, value, own in (("euclidean", 0.058, euclidean), ("fisher", 0.093, fisher))
         ),

@@ -32,7 +32,7 @@ def run(setting: Setting) -> Findings:
             result[name][0, ROWS.index(n)].reshape(-1, BATCH).mean(axis=1) for name in ("inverse", "inverse_square")
         )
         lower = share(np.sqrt(second / first**2 - 1) < float(printed))
-        text = f"A small simulation could give {printed}: the share of batches of {BATCH} matrices that give less"
+        text = f"Our check that a small simulation could give {printed}: the share of {BATCH}-matrix runs below it"
         claims += [number(f"Gamma at n = {n}", printed, exact[n], cause=cause), between(text, lower, 0.025, 0.975)]
     finite = [value for value in exact.values() if math.isfinite(value)]
     claims.append(above("Gamma grows with n: its least step up, while it is finite", float(np.diff(finite).min()), 0))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -42,7 +43,7 @@ def page(sections: Sections) -> str:
     present = _in_order(sections)
     return PAGE_OPENING + template.substitute(
         caveats=_caveats(sections),
-        overview="\n".join(_overview_row(experiment, section) for experiment, section in present),
+        overview=_overview(present),
         total=_counts(claim for _, section in present for claim in section.claims),
         sections="\n".join(_section(experiment, section) for experiment, section in present),
         standard_errors=_claims.STANDARD_ERRORS,
@@ -74,8 +75,15 @@ def _mode(section: Section) -> str:
     return "quick" if section.quick else "full"
 
 
+def _overview(present: list[tuple[Experiment, Section]]) -> str:
+    rows = []
+    for paper, own in itertools.groupby(present, lambda pair: pair[0].paper):
+        rows += [f'<tr><th class="paper" colspan="7">{escape(paper)}</th></tr>', *itertools.starmap(_overview_row, own)]
+    return "\n".join(rows)
+
+
 def _overview_row(experiment: Experiment, section: Section) -> str:
-    name, words = escape(experiment.name), (f"{experiment.paper}, {experiment.place}", experiment.title, _mode(section))
+    name, words = escape(experiment.name), (experiment.place, experiment.title, _mode(section))
     cells = "".join(f"<td>{escape(text)}</td>" for text in words)
     return f'<tr><td class="name"><a href="#{name}">{name}</a></td>{cells}{_counts(section.claims)}</tr>'
 

@@ -100,7 +100,7 @@ def _summary_claims(printed: dict[Cell, str], theory: dict[Cell, float]) -> list
             cause="Eq 9 is only a rough fit to the column.",
         ),
         below(
-            "The Euclidean prior's column follows a normal approximation to the prior: its largest relative miss",
+            "Our check that a normal approximation gives the Euclidean prior's column: its largest relative miss",
             miss(TIGHT),
             TOLERANCES[TIGHT],
         ),

@@ -32,10 +32,10 @@ def run(setting: Setting) -> Findings:
     for i, (rule, source, ax) in enumerate(zip(PRINTED, stand_ins, axes, strict=True)):
         style = plots.style_of(rule)
         plots.compared(ax, SIZES, result["theory"][i], result["error"][i], style, "exact")
-        forms = ("paper", EQUATIONS[rule], "--", OTHER_FORM), ("paper-finite", "the finite form", ":", "")
+        forms = ("paper", EQUATIONS[rule], "--", OTHER_FORM), ("paper-finite", "the finite form (our check)", ":", "")
         for method, form, dashes, cause in forms:
             values = [fs.theory.expected_error(source, rule, size, method=method) for size in SIZES]
-            plots.line(ax, SIZES, values, style | {"linestyle": dashes}, form)
+            plots.line(ax, SIZES, values, style | {"linestyle": dashes}, form.removesuffix(" (our check)"))
             claims += [
                 number(f"Error of {rule} at N = {size}, by {form}", printed, value, tolerance=TOLERANCE, cause=cause)
                 for size, printed, value in zip(SIZES, PRINTED[rule], values, strict=True)

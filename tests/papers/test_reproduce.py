@@ -18,7 +18,7 @@ AGREEMENTS = [
     ("worked-numbers", "by the finite form"),
     ("fig2", "Fisher's rule"),
     ("fig2", "peaks at"),
-    ("gamma", "A small simulation"),
+    ("gamma", "a small simulation"),
     ("fig3", ""),
     ("table1", "Kappa of euclidean"),
     ("table1", "Kappa of fisher"),
