@@ -26,7 +26,7 @@ def run(setting: Setting) -> Findings:
     figure, axes = plots.panels(*titles, "", "", "", columns=3, height=2.9)
     errors = {}
     for (name, source), upper, lower in zip(sources.items(), axes[:3], axes[3:], strict=True):
-        result = fs.learning_curve(source, ["euclidean"], SIZES, **setting.running(name, quick=2000, full=50_000))
+        result = fs.learning_curve(source, ["euclidean"], SIZES, **setting.running(name, quick=2000, full=20_000))
         errors[name] = result["error"][0]
         _draw_classes(upper, source)
         plots.compared(lower, SIZES, result["theory"][0], errors[name], plots.style_of("euclidean"), "euclidean")

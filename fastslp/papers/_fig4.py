@@ -14,7 +14,8 @@ SIMULATED = MARGINS[:7:2]
 METHOD = (
     "The rule gibbs on spherical classes with delta = 3.76. The lines are the paper's kind of average, over learning "
     "sets and hyperplanes together. The simulation gives each set the same weight, so it can lie a little lower; it is "
-    "drawn where at least half of the sets allow the margin. The text does not give the figure's range of margins."
+    "drawn where at least half of the sets allow the margin. The text does not give the figure's range of margins. "
+    "Where the points end, the lines describe rare learning sets."
 )
 
 

@@ -15,8 +15,8 @@ DIMENSIONS, MARGINS, SIZE, DELTA = (50, 100, 150, 200), (0, 0.4, 0.8), 100, 3.76
 RULES = {
     **{f"margin {margin}": widening_margin(2, f"stop=margin,margin={margin}") for margin in MARGINS},
     "best iteration (oracle)": widening_margin(2, "stop=oracle"),
-    "start 0": widening_margin(0, "stop=margin"),
-    "start 5": widening_margin(5, "stop=margin"),
+    "scale 0": widening_margin(0, "stop=margin"),
+    "scale 5": widening_margin(5, "stop=margin"),
     "euclidean": "euclidean",
 }
 METHOD = (
@@ -72,8 +72,8 @@ def _figure(errors: dict[str, Floats], theory: dict[str, list[float]]) -> Figure
     plots.compared(
         right, DIMENSIONS, theory["euclidean"], errors["euclidean"], plots.style_of("euclidean"), "euclidean"
     )
-    errors = errors | {"start 2": errors["margin 0"]}
-    for ax, names in ((left, list(RULES)[:4]), (right, ["start 2", "start 5", "start 0"])):
+    errors = errors | {"scale 2": errors["margin 0"]}
+    for ax, names in ((left, list(RULES)[:4]), (right, ["scale 2", "scale 5", "scale 0"])):
         for name, style in zip(names, plots.variants("perceptron"), strict=False):
             common = np.isnan(errors[name]).mean(axis=1) <= 0.5
             plots.joined(ax, np.array(DIMENSIONS)[common], errors[name][common], style, f"perceptron, {name}")

@@ -23,7 +23,7 @@ INFINITE = "The moments of 1/x are infinite here, so a simulated value grows wit
 
 
 def run(setting: Setting) -> Findings:
-    result = fs.wishart_moments(P, [n - 2 for n in ROWS], **setting.running(quick=10_000, full=50_000))
+    result = fs.wishart_moments(P, [n - 2 for n in ROWS], **setting.running(quick=10_000, full=25_000))
     exact = {n: fs.theory.gamma(P, n - 2) for n in ROWS}
     claims = []
     for n, printed in PRINTED.items():

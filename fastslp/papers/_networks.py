@@ -10,14 +10,15 @@ from fastslp._arrays import Floats
 from fastslp.papers import _plots as plots
 from fastslp.papers._claims import Claim, above, below, between
 from fastslp.papers._experiment import Findings, Setting
-from fastslp.papers._values import mean, ratio, unpaired_ratio
+from fastslp.papers._values import mean, ratio, share, unpaired_ratio
 
 HIDDEN, SMALL, LARGE = (2, 4, 6, 8, 10), (100, 200, 500, 1000), (2000, 5000)
 METHOD = (
     "Three Gaussian classes in the plane; 6 sizes, networks 2:h:1 with 5 values of h, 10 folds, and 10 samples (fewer "
     "in a quick run). As in the paper, the kept weights are those that do best on the fold that then scores them. The "
     "paper leaves the rest open: we take targets 0.1, 0.5 and 0.9, z-scored rows, and 500 iterations of iRprop-. Rows "
-    "are counted over all three classes. The bias is measured on more samples of 300 rows, against fresh rows."
+    "are counted over all three classes. The bias is measured on more samples of 300 rows, against fresh rows. "
+    "The paper's Fig 2 shows several folds of one sample, and ours shows the first fold of two samples."
 )
 ENOUGH = (
     "Two hidden units already come close to the least possible error, so four only add to the penalty. The paper's "
@@ -46,7 +47,14 @@ def _stopping_claims(result: fs.Result) -> list[Claim]:
     last = list(result.axes("mse_by_stop")["stopping"]).index("last")
     mse, fpe, true = (result[name][:, 0] for name in ("mse", "fpe", "true_mse"))
     validation = result["validation_trace"][0, 0]
+    before_lowest = np.arange(1, len(validation))[:, None] < validation.argmin(axis=0)
+    misleading = ((np.diff(validation, axis=0) > 0) & before_lowest).any(axis=0)
     return [
+        above(
+            "Stopping at the first rise is often too early: the share of runs at 300 rows that fall lower later",
+            share(misleading),
+            0.25,
+        ),
         above(
             "At 300 rows even the smallest network overtrains: its validation error at iteration 500 / at 50",
             ratio(validation[-1], validation[np.searchsorted(result.axes("validation_trace")["iteration"], 50)]),

@@ -45,6 +45,8 @@ def run(setting: Setting) -> Findings:
         claims += [
             below(f"On {name}, the minimum-error rule beats Fisher's: min-error / fisher", ratio(fewest, fisher)),
             below(f"On {name}, training on with anti-regularisation pays: perceptron / fisher", ratio(pushed, fisher)),
-            below(f"On {name}, the anti-regularisation itself helps: with it / without", ratio(pushed, plain)),
+            below(
+                f"On {name}, anti-regularisation helps: with / without, at iteration {JUDGED_AT}", ratio(pushed, plain)
+            ),
         ]
     return Findings(METHOD, [figure], claims)

@@ -1,14 +1,16 @@
 """Raudys' Table 1, by theory, and by simulation where learning sets are separable."""
 
+import numpy as np
 from matplotlib.figure import Figure
 
 import fastslp as fs
-from fastslp._arrays import Floats
+from fastslp._arrays import Array, Floats
 from fastslp.papers import _plots as plots
 from fastslp.papers._claims import CLOSE, MUCH, Claim, above, below, number, unmeasured
 from fastslp.papers._experiment import Findings, Setting
 from fastslp.papers._printed_table import DELTAS, SIZES, Cell, P, printed_kappas
 from fastslp.papers._values import mean
+from fastslp.rules._gibbs import _AUTOCORRELATION
 
 TIGHT = "gibbs:prior=euclidean"
 TOLERANCES = {"euclidean": 0.01, "fisher": 0.01, "gibbs": 0.05, TIGHT: 0.05}
@@ -17,7 +19,8 @@ METHOD = (
     f"Kappa is the expected error over its limit, on spherical classes with p = {P}. The Euclidean and Fisher columns "
     "are set against exact integrals, within 1%. The two zero-error columns (the rule gibbs) are set against the "
     "paper's own kind of average, over learning sets and hyperplanes together, within 5%. Those two are simulated only "
-    "below the size at which learning sets stop being separable. The figure draws three of the five deltas."
+    "below the size at which learning sets stop being separable. The simulation gives each separable set the same "
+    "weight, and near that size it rises above the theory. The figure draws three of the five deltas."
 )
 APPROXIMATION = "The printed column follows a normal approximation to the prior; that the authors used it is inferred."
 AVERAGE = (
@@ -34,7 +37,13 @@ def run(setting: Setting) -> Findings:
         cause = APPROXIMATION if cell[0] == TIGHT else ""
         text = _describe(cell, "theory")
         claims.append(number(text, printed[cell], value, tolerance=TOLERANCES[cell[0]], cause=cause))
-    claims += [_simulated_claim(cell, printed[cell], simulated.get(cell)) for cell in printed if _has_fits(cell)]
+    for cell in filter(_has_fits, printed):
+        if cell in simulated:
+            claims.append(_simulated_claim(cell, printed[cell], simulated[cell]))
+        else:
+            skipped = setting.quick and cell[2] > LARGEST_QUICK
+            cause = "A quick run does not simulate this size." if skipped else "Some of the chains have not mixed."
+            claims.append(unmeasured(_describe(cell, "simulation"), printed[cell], cause))
     return Findings(METHOD, [_figure(printed, theory, simulated)], claims)
 
 
@@ -54,7 +63,7 @@ def _has_fits(cell: Cell) -> bool:
 
 
 def _simulate(setting: Setting) -> dict[Cell, Floats]:
-    """Each cell's kappa, by replicate."""
+    """Each cell's kappa, by replicate. A cell whose chains have not mixed is left out."""
     found: dict[Cell, Floats] = {}
     for delta in DELTAS:
         source = fs.Gaussian.spherical(P, delta)
@@ -63,22 +72,28 @@ def _simulate(setting: Setting) -> dict[Cell, Floats]:
         if setting.quick:
             small, large = [size for size in small if size <= LARGEST_QUICK], []
         precise = setting.running(f"plain-{delta}", quick=1000, full=10_000)
-        precise["target_se"] = 0.002 * source.bayes_error
+        precise["target_se"] = round(0.002 * source.bayes_error, 6)
         for rules, sizes, running in (
             (["euclidean", "fisher"], list(SIZES), precise),
             (["gibbs", TIGHT], small, setting.running(f"gibbs-{delta}", quick=100, full=1000)),
             (["gibbs", TIGHT], large, setting.running(f"gibbs-{delta}-large", quick=0, full=60)),
         ):
             if sizes:
-                kappas = fs.learning_curve(source, rules, sizes, **running)["error"] / source.bayes_error
-                found |= {(rule, delta, n): kappas[i, j] for i, rule in enumerate(rules) for j, n in enumerate(sizes)}
+                result = fs.learning_curve(source, rules, sizes, **running)
+                for i, j in np.argwhere(_mixed(result)):
+                    found[rules[i], delta, sizes[j]] = result["error"][i, j] / source.bayes_error
     return found
 
 
-def _simulated_claim(cell: Cell, printed: str, kappas: Floats | None) -> Claim:
+def _mixed(result: fs.Result) -> Array:
+    """[rule, size]: whether at most 1% of the chains are suspect, which is where a study starts to warn."""
+    if "autocorrelation" not in list(result):
+        return np.ones(result["error"].shape[:2], bool)
+    return np.asarray((result["autocorrelation"] > _AUTOCORRELATION).mean(axis=-1) <= 0.01)
+
+
+def _simulated_claim(cell: Cell, printed: str, kappas: Floats) -> Claim:
     text = _describe(cell, "simulation")
-    if kappas is None:
-        return unmeasured(text, printed, "A quick run does not simulate this size.")
     cause = {"gibbs": AVERAGE, TIGHT: f"{AVERAGE} The printed column is also an approximation to that theory."}
     return number(text, printed, mean(kappas), tolerance=TOLERANCES[cell[0]], cause=cause.get(cell[0], ""))
 

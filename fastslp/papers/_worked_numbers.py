@@ -19,7 +19,7 @@ OTHER_FORM = "The paper's numbers follow the finite form, and not the equation t
 
 def run(setting: Setting) -> Findings:
     model = fs.Gaussian.named("C")
-    result = fs.learning_curve(model, list(PRINTED), SIZES, **setting.running(quick=2000, full=50_000))
+    result = fs.learning_curve(model, list(PRINTED), SIZES, **setting.running(quick=2000, full=20_000))
     claims = [
         number("Model C's Mahalanobis distance, delta", "4.653", model.delta),
         number("Model C's effective distance, delta*", "3.7616", model.delta_star, tolerance=0.001),

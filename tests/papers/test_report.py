@@ -99,4 +99,4 @@ def test_quick_full_and_partial_runs_share_a_folder(command):
     assert "Some experiments come from a quick run" in page
     again, _ = run("gamma", "--quick")
     assert again[-len(quick) :] == quick
-    assert fs.load("a/b/gamma.h5")["inverse"].shape[-1] == 50_000
+    assert fs.load("a/b/gamma.h5")["inverse"].shape[-1] == 25_000
