@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import fastslp as fs
-from fastslp._arrays import Floats
 from fastslp.papers import _plots as plots
 from fastslp.papers._claims import Claim, above, below, between
 from fastslp.papers._experiment import Findings, Setting
 from fastslp.papers._values import mean, ratio, share, unpaired_ratio
 
-HIDDEN, SMALL, LARGE = (2, 4, 6, 8, 10), (100, 200, 500, 1000), (2000, 5000)
+HIDDEN, SAMPLES = (2, 4, 6, 8, 10), 10
+QUICK_SAMPLES = {300: 10, 600: 10, 1500: 3, 3000: 3, 6000: 2, 15_000: 2}  # By the rows of all three classes.
 METHOD = (
     "Three Gaussian classes in the plane; 6 sizes, networks 2:h:1 with 5 values of h, 10 folds, and 10 samples (fewer "
     "in a quick run). As in the paper, the kept weights are those that do best on the fold that then scores them. The "
@@ -26,21 +26,25 @@ ENOUGH = (
 )
 CHOSEN_ON_FOLD = "The weights are chosen on the fold that scores them, which flatters them."
 
+Grid = dict[int, fs.Result]
+
 
 def run(setting: Setting) -> Findings:
-    def study(part: str, hidden: Sequence[int], sizes: Sequence[int], quick: int, full: int) -> fs.Result:
+    def study(part: str, hidden: Sequence[int], rows: int, quick: int, full: int) -> fs.Result:
         running = setting.running(part, quick=quick, full=full)
-        return fs.select_network(fs.Gaussian.named("three-class"), hidden, sizes, folds=10, protocol="paper", **running)
+        return fs.select_network(
+            fs.Gaussian.named("three-class"), hidden, rows // 3, folds=10, protocol="paper", **running
+        )
 
-    small, large = study("small", HIDDEN, SMALL, 5, 10), study("large", HIDDEN, LARGE, 2, 10)
-    many = study("bias", (2, 10), [100], 40, 800)
+    grid = {rows: study(str(rows), HIDDEN, rows, quick, SAMPLES) for rows, quick in QUICK_SAMPLES.items()}
+    many = study("bias", (2, 10), 300, 40, 800)
     figures = [
-        _traces(small, [(2, 100, 0)]),
-        _traces(small, [(6, size, sample) for size in (200, 500) for sample in (0, 1)]),
-        _by_hidden(small, SMALL),
-        _by_hidden(large, LARGE),
+        _traces(grid, [(2, 300, 0)]),
+        _traces(grid, [(6, rows, sample) for rows in (600, 1500) for sample in (0, 1)]),
+        _by_hidden(grid, list(grid)[:4]),
+        _by_hidden(grid, list(grid)[4:]),
     ]
-    return Findings(METHOD, figures, _stopping_claims(many) + _size_claims(small, large))
+    return Findings(METHOD, figures, _stopping_claims(many) + _size_claims(grid))
 
 
 def _stopping_claims(result: fs.Result) -> list[Claim]:
@@ -81,12 +85,8 @@ def _stopping_claims(result: fs.Result) -> list[Claim]:
     ]
 
 
-def _size_claims(small: fs.Result, large: fs.Result) -> list[Claim]:
-    def by_rows(quantity: str) -> dict[int, Floats]:
-        values = (one for result in (small, large) for one in result[quantity].swapaxes(0, 1))
-        return {3 * size: one for size, one in zip(SMALL + LARGE, values, strict=True)}
-
-    fpe, training = by_rows("fpe"), by_rows("training_mse")
+def _size_claims(grid: Grid) -> list[Claim]:
+    fpe, training = ({rows: result[name][:, 0] for rows, result in grid.items()} for name in ("fpe", "training_mse"))
     claims = []
     for rows, values in fpe.items():
         best = 2 if rows == 300 else 4
@@ -114,13 +114,13 @@ def _size_claims(small: fs.Result, large: fs.Result) -> list[Claim]:
     ]
 
 
-def _traces(result: fs.Result, runs: Sequence[tuple[int, int, int]]) -> Figure:
-    """The first fold of each (hidden units, size, sample)."""
-    titles = [f"Network 2:{h}:1, {3 * size:,} rows: one fold of sample {sample + 1}" for h, size, sample in runs]
+def _traces(grid: Grid, runs: Sequence[tuple[int, int, int]]) -> Figure:
+    """The first fold of each (hidden units, rows, sample)."""
+    titles = [f"Network 2:{h}:1, {rows:,} rows: one fold of sample {sample + 1}" for h, rows, sample in runs]
     figure, axes = plots.panels(*titles, columns=min(len(runs), 2), height=4.2 if len(runs) == 1 else 3.2)
-    iterations = np.array(result.axes("training_trace")["iteration"])
-    for (h, size, sample), ax in zip(runs, axes, strict=True):
-        cell = HIDDEN.index(h), SMALL.index(size)
+    for (h, rows, sample), ax in zip(runs, axes, strict=True):
+        result, cell = grid[rows], (HIDDEN.index(h), 0)
+        iterations = np.array(result.axes("training_trace")["iteration"])
         traces = {name: result[f"{name}_trace"][cell][:, sample] for name in ("validation", "training")}
         for (name, trace), style in zip(traces.items(), _two_styles(), strict=True):
             ax.plot(iterations, trace, label=f"{name} rows", **plots.unmarked(style))
@@ -133,15 +133,16 @@ def _traces(result: fs.Result, runs: Sequence[tuple[int, int, int]]) -> Figure:
     return figure
 
 
-def _by_hidden(result: fs.Result, sizes: Sequence[int]) -> Figure:
-    figure, axes = plots.panels(*(f"{3 * size:,} rows" for size in sizes), columns=2, height=3.4)
-    for i, ax in enumerate(axes):
-        series = {"FPE": result["fpe"][:, i], "training error": result["training_mse"][:, i]}
+def _by_hidden(grid: Grid, shown: Sequence[int]) -> Figure:
+    figure, axes = plots.panels(*(f"{rows:,} rows" for rows in shown), columns=2, height=3.4)
+    for rows, ax in zip(shown, axes, strict=True):
+        result = grid[rows]
+        series = {"FPE": result["fpe"][:, 0], "training error": result["training_mse"][:, 0]}
         for (name, values), style, shift in zip(series.items(), _two_styles(), (-0.06, 0.06), strict=True):
             means, spreads = values.mean(axis=1), values.std(axis=1, ddof=1)
             name = f"{name}: mean and sd of {values.shape[1]} samples"
             ax.errorbar(np.add(HIDDEN, shift), means, spreads, elinewidth=1, capsize=2, label=name, **style)
-        plots.floor(ax, result["bayes_mse"][0, i], "least possible true error")
+        plots.floor(ax, result["bayes_mse"][0, 0], "least possible true error")
         plots.make_room(ax)
         plots.label(ax, "Hidden units, h", "Mean squared error", ticks=HIDDEN)
     return figure

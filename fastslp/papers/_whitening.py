@@ -55,7 +55,7 @@ def _easy_model(setting: Setting, ax: Axes) -> list[Claim]:
         *_model_claims(model, "1.05", 5, "0.0318", "Only the last digit differs; cause not known."),
         _of_few_sets("Its simulated error on D1 at N = 5", "0.039", euclidean),
         number("That error's standard deviation in 10 sets", "0.009", mean(spreads), noise=float(spreads.std())),
-        _of_few_sets("The perceptron's error there, after one iteration", "0.039", perceptron),
+        _of_few_sets("The perceptron's error on D1, after one iteration", "0.039", perceptron),
     ]
 
 
@@ -76,8 +76,8 @@ def _hard_model(setting: Setting, ax: Axes) -> list[Claim]:
     return [
         *_model_claims(model, "1e10", 200, "0.4997"),
         _of_few_sets("Its simulated error on D2 at N = 200", "0.4997", euclidean),
-        _of_few_sets("The perceptron's error there, after one iteration", "0.4997", errors[0, 0]),
-        _of_few_sets("Fisher's error there", "0.058", fisher),
+        _of_few_sets("The perceptron's error on D2, after one iteration", "0.4997", errors[0, 0]),
+        _of_few_sets("Fisher's error on D2", "0.058", fisher),
         _of_few_sets("Fisher's error over its limit", "1.93", fisher / model.bayes_error),
         close("That matches Eq 6: simulation / Eq 6", mean(fisher).over(by_equation)),
         above(

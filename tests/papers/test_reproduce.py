@@ -35,6 +35,7 @@ AGREEMENTS = [
     ("fig8", "dramatically"),
     ("past-fisher", "pays"),
     ("networks", "FPE rises with h"),
+    ("networks", "h = 2 is best"),
 ]
 DIFFERENCES = [
     ("worked-numbers", "N = 15, by Eq"),
