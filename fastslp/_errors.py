@@ -33,6 +33,8 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
 
 
 def whole_number(name: str, value: object, least: int = 1, most: int = 2**31 - 1) -> int:
+    if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:  # As 1e6 is.
+        value = int(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} is {value!r}; give a whole number from {least:,} to {most:,}.")
     return int(value)

@@ -3,13 +3,15 @@
 import contextlib
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from fastslp._errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+_OTHER_FORMATS = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".toml", ".png", ".svg", ".pdf")
 
 
 def _beside(path: Path, suffix: str) -> Path:
@@ -24,6 +26,17 @@ def _cannot_write(path: Path, error: OSError) -> InputError:
 def refuse_existing(path: Path, overwrite: bool) -> None:
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists and holds something else; choose another name, or give --overwrite.")
+
+
+def check_archive_name(destination: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """An HDF5 file must not take the place of an input, or a name that promises another format."""
+    path = located(destination)
+    if path in map(located, inputs):
+        raise InputError(f"--out names the input itself, {path.name}; choose another name, ending in .h5.")
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(
+            f"--out writes HDF5, not {path.suffix}; end the name in .h5, and use --format for a table or --plot for a plot."
+        )
 
 
 def located(destination: PathLike) -> Path:

@@ -18,7 +18,7 @@ def encode_labels(y: ArrayLike, rows: int) -> tuple[tuple[Any, ...], Integers]:
         raise InputError(f"y has shape {labels.shape}; give one label for each of the {rows} rows.")
     try:
         classes, codes = np.unique(labels, return_inverse=True)
-        complete = all(label is not None and label == label for label in classes.tolist())
+        complete = not np.ma.is_masked(y) and all(label is not None and label == label for label in classes.tolist())
     except TypeError:
         complete = False
     if not complete:

@@ -14,10 +14,10 @@ def class_counts(size: Size, classes: int = 2) -> Counts:
     parts: Sequence[object]
     if isinstance(size, str) and re.fullmatch(r"\s*\d{1,18}(\s*\+\s*\d{1,18})*\s*", size):
         parts = [int(part) for part in size.split("+")]
-    elif isinstance(size, numbers.Integral):
+    elif isinstance(size, numbers.Integral) or (isinstance(size, float) and size.is_integer()):
         parts = [size]
-    elif isinstance(size, list | tuple):
-        parts = size
+    elif isinstance(size, list | tuple) or getattr(size, "ndim", 0) == 1:
+        parts = list(size)
     else:
         raise InputError(f"Cannot read the size {size!r}; give whole rows per class, as 10 or 8+32.")
     counts = tuple(whole_number("A size", part) for part in parts)

@@ -21,7 +21,7 @@ def fit(
     overwrite: Overwrite = False,
 ) -> None:
     """Fit a rule or a network to a whole table, with equal priors, and store the model."""
-    from fastslp._files import claim
+    from fastslp._files import check_archive_name, claim
     from fastslp._model_file import fit_to_file
     from fastslp._models import NetworkRecipe, model_rule
     from fastslp.networks._options import Training, checked_hidden
@@ -37,9 +37,8 @@ def fit(
         if hidden is None
         else NetworkRecipe(checked_hidden(hidden), Training(**options))
     )
+    check_archive_name(out, [source])
     with claim(out) as path, announcing_compilation():
-        if path == source.expanduser().resolve():
-            raise InputError(f"--out names the table itself, {source}; choose another name for the model.")
         rows = read_table(source.expanduser(), **table.given())
         say(rows._assumed)
         stored = fit_to_file(path, recipe, rows, seed, overwrite)

@@ -68,6 +68,7 @@ class TableFlags(DialectFlags):
     label: Annotated[str | None, Option(metavar="COLUMN", help="The column of classes: its name, or from 1.")] = None
     classes: Annotated[list[str] | None, Option(metavar="LIST", help="Keep only these classes.")] = None
     drop_missing: Annotated[bool | None, Option("--drop-missing", help="Leave out rows with missing cells.")] = None
+    exact_labels: Annotated[bool | None, Option("--exact-labels", help="Keep AA and Aa apart, and NA a class.")] = None
 
     def source(self, text: str) -> "Source":
         """The model or table that `text` names. It says what it assumed of a table."""
@@ -85,7 +86,9 @@ class TableFlags(DialectFlags):
 class RunningFlags:
     """How to run a study, and where its result goes."""
 
-    replicates: Annotated[int | None, Option(help="Learning sets of each size; with --target-se, the most.")] = None
+    replicates: Annotated[
+        float | None, Option(metavar="COUNT", help="Learning sets of each size; with --target-se, the most.")
+    ] = None
     target_se: Annotated[float | None, Option(help="Stop each cell once its standard error is this small.")] = None
     seed: Seed = None
     workers: Annotated[int | None, Option(help="Threads; all cores by default.")] = None

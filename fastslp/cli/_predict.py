@@ -22,7 +22,7 @@ def predict(
 
     stored = read_model(model)
     classes, features = stored.origin.classes, stored.origin.features
-    X = read_features(source.expanduser(), features, reading=stored.origin.reading, **dialect.given())
+    X = read_features(source.expanduser(), features, reading=stored.origin.reading, classes=classes, **dialect.given())
     say(f"Read {len(X):,} row{'s' * (len(X) != 1)} from {source}.")
     with announcing_compilation():
         chosen = decided(decisions(stored.model, finite_array(str(source), X), len(classes)))

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from fastslp._arrays import Floats, finite_array
 from fastslp._errors import InputError, real_number
 from fastslp.results._result import Label, Result, Row
-from fastslp.results._statistics import Place, cells, describe, estimate, series, sweep_points
+from fastslp.results._statistics import Estimate, Place, cells, describe, estimate, series, sweep_points
 from fastslp_kernels import status
 
 if TYPE_CHECKING:
@@ -50,29 +51,42 @@ def conclusion(result: Result, tolerance: float) -> str:
     sentences = []
     for place, labels in sweep_points(result):
         parts = []
-        for leaders, run in itertools.groupby(order, lambda i, at=place: _leaders(result, at, i, tolerance)):  # type: ignore[misc]
+        for verdict, run in itertools.groupby(order, partial(_verdict, result, place, tolerance)):
             first, *rest = (sizes[i] for i in run)
-            where = f"at sizes {first} to {rest[-1]}" if rest else f"at size {first}"
-            *others, last = [str(names[i]) for i in leaders] or [""]
-            verdict = f"{', '.join(others)} and {last} tie" if others else f"{last} is best"
-            parts.append(f"{where}, {verdict if leaders else 'no rule can be judged'}")
+            parts.append(f"at sizes {first} to {rest[-1]}, {verdict}" if rest else f"at size {first}, {verdict}")
         text = (f"with {describe(labels)}: " if labels else "") + "; ".join(parts)
         sentences.append(f"{text[0].upper()}{text[1:]}.")
     sentences.append(f"A tie is a paired difference under {100 * tolerance:g} points, or under two standard errors.")
+    if any(source["kind"] == "table" for source in result._sources):
+        sentences.append("This ranks the rules on these rows: the standard errors cover their splits, not new data.")
     return " ".join(sentences)
 
 
-def _leaders(result: Result, point: Place, size: int, tolerance: float) -> list[int]:
-    """The best rule, and those that tie with it."""
+def _verdict(result: Result, point: Place, tolerance: float, size: int) -> str:
+    """The best rule at a size, or those that tie."""
     errors, codes = result["error"][point][:, size], result["status"][point][:, size]
     valid, computed = (codes == status.DONE).sum(axis=1), (codes != status.PENDING).sum(axis=1)
     eligible = (valid > 1) & (valid >= LEAST_VALID_SHARE * computed) & (result["oracle"][point][:, size] == 0)
     candidates = np.flatnonzero(eligible).tolist()
+    if not computed.all():
+        return "not every rule has been run"
     if not candidates:
-        return []
+        return "no rule can be judged"
     best = min(candidates, key=lambda i: estimate(errors[i]).mean)
+    if not _beats_guessing(result, estimate(errors[best])):
+        return "no rule clearly beats guessing"
     gaps = {i: estimate(errors[i] - errors[best]) for i in candidates}
-    return [i for i, gap in gaps.items() if not gap.mean > max(tolerance, 2 * gap.se)]
+    names = result.axes("error")["rule"]
+    *others, last = [str(names[i]) for i, gap in gaps.items() if not gap.mean > max(tolerance, 2 * gap.se)]
+    return f"{', '.join(others)} and {last} tie" if others else f"{last} is best"
+
+
+def _beats_guessing(result: Result, error: Estimate) -> bool:
+    """By two standard errors. On a table they include the luck of its rows, which no number of splits removes."""
+    classes = len(result.axes("class_error")["class"])
+    chance = 1 - 1 / classes
+    rows = max(float(np.sum(1 / source.get("class_sizes", math.inf))) for source in result._sources)
+    return error.mean < chance - 2 * math.hypot(error.se, math.sqrt(chance * (1 - chance) * rows) / classes)
 
 
 def rule_name(result: Result, position: int) -> str:
@@ -93,7 +107,9 @@ def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
         raise InputError(f"{quantity} is not one number per replicate; plot another quantity, such as error.")
     sizes = result.axes("error")["size"]
     order = np.argsort([rows_per_class(size) for size in sizes], kind="stable")
-    x = np.array([rows_per_class(sizes[i]) for i in order])
+    # Unequal counts have no place on a scale of rows per class, so then the sizes are only set side by side.
+    scaled = all(isinstance(size, int) for size in sizes)
+    x = np.array([sizes[i] for i in order], float) if scaled else np.arange(len(sizes), dtype=float)
     lines = list(series(result))
     several = len(result.axes("error")["rule"]) > 1 or len(lines) == 1
     # A lone rule's sweep is told apart by colour, and several rules' by marker.
@@ -115,7 +131,10 @@ def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
     floors = {source.get("bayes_error", math.nan) for source in result._sources}
     if quantity == "error" and len(floors) == 1 and (floor := floors.pop()) > min(shown, default=1) / 10:
         ax.axhline(floor, color=_style.GREY, linestyle=":", linewidth=1, label="Bayes error")
-    _style.log_axis(ax, "x", x.tolist())
+    if scaled:
+        _style.log_axis(ax, "x", x.tolist())
+    else:
+        ax.set_xticks(x, [str(sizes[i]) for i in order])
     if shown and min(shown) > 0 and max(shown) > 4 * min(shown):
         _style.log_axis(ax, "y")
     ax.set(xlabel="Rows per class", ylabel=f"Mean {quantity.replace('_', ' ')}, with 95% interval")

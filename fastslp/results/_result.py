@@ -87,9 +87,10 @@ class Result:
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Writes the archive that `out=` would have written."""
-        from fastslp._files import claim, refuse_existing
+        from fastslp._files import check_archive_name, claim, refuse_existing
         from fastslp.results._archive import write
 
+        check_archive_name(path)
         with claim(path) as destination:
             refuse_existing(destination, overwrite)
             write(self, destination)

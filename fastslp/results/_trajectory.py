@@ -9,7 +9,7 @@ from fastslp._arrays import Floats
 from fastslp._errors import unknown
 from fastslp.results._curve import source_title
 from fastslp.results._result import Result, Row
-from fastslp.results._statistics import cells, describe, estimate
+from fastslp.results._statistics import Place, cells, describe, estimate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,7 +43,9 @@ def conclusion(result: Result, tolerance: float) -> str:
     sentences = []
     for place, labels in cells(result):
         overtraining = estimate(result["overtraining"][place])
-        if overtraining.valid:
+        if overtraining.valid and result._sources[0]["kind"] == "table":
+            sentences.append(f"{describe(labels)}: {_on_a_table(result, place)}")
+        elif overtraining.valid:
             valid = ~np.isnan(result["overtraining"][place])
             best, final = (result[name][place][valid].mean() for name in ("best_error", "final_error"))
             sentences.append(
@@ -52,6 +54,16 @@ def conclusion(result: Result, tolerance: float) -> str:
                 f"{final:.4f}. Overtraining costs {overtraining.mean:.4f} (se {overtraining.se:.4f})."
             )
     return "\n".join(sentences)
+
+
+def _on_a_table(result: Result, place: Place) -> str:
+    """From the mean curve, since each set's own best iteration is in part the luck of its test rows."""
+    final = result["final_error"][place]
+    valid = ~np.isnan(final)
+    means = np.append(result["error"][place][:, valid].mean(axis=1), final[valid].mean())
+    best, iterations = int(np.nanargmin(means)), result.axes("error")["iteration"]
+    when = f"at iteration {iterations[best]:,}" if best < len(iterations) else "at the end"
+    return f"the mean error is least {when}, {means[best]:.4f}, and ends at {means[-1]:.4f}."
 
 
 def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
@@ -82,7 +94,13 @@ def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
     if quantity == "error" and references and len({place[:-2] + place[-1:] for place, _ in lines}) == 1:
         for (label, _), style, errors in zip(references, styles, result["reference_error"][lines[0][0]], strict=False):
             if (level := estimate(errors)).valid:
-                ax.axhline(level.mean, color=style["color"], linestyle=style["linestyle"], linewidth=1.1, label=_style.plain(label))
+                ax.axhline(
+                    level.mean,
+                    color=style["color"],
+                    linestyle=style["linestyle"],
+                    linewidth=1.1,
+                    label=_style.plain(label),
+                )
     _style.log_axis(ax, "x")
     ax.set(xlabel="Iteration", ylabel=_TITLES[quantity])
     sizes = result.axes("error")["size"]

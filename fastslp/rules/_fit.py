@@ -1,6 +1,6 @@
 """Fitting a rule to a user's own learning sets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -32,9 +32,14 @@ class Fitted:
     weights: Floats
     bias: Floats
     seed: int
+    _features: list[Any] | None = field(default=None, repr=False)  # The columns, if X was a frame.
 
     def predict(self, X: ArrayLike) -> Array:
         """The label of each row of X [rows, p]; for a batch, [replicate, rows]. Pairs of classes vote."""
+        if self._features is not None and (names := _columns_of(X)) not in (None, self._features):
+            raise InputError(
+                f"X has the columns {names!r:.200}; give those of the fit, in order: {self._features!r:.200}."
+            )
         rows, p = finite_array("X", X), self.weights.shape[-1]
         if rows.ndim != 2 or rows.shape[1] != p:
             raise InputError(f"X has shape {rows.shape}; give rows of {p} features.")
@@ -45,6 +50,10 @@ class Fitted:
         weights, bias = layout.pad(self.weights.reshape(-1, pairs, p)), np.array(self.bias).reshape(-1, pairs)
         codes = vote(weights, bias, layout.pad(rows.T), len(rows), count)
         return np.array(self.classes)[codes if np.ndim(self.bias) > (count > 2) else codes[0]]
+
+
+def _columns_of(X: Any) -> list[Any] | None:
+    return list(X.columns) if hasattr(X, "columns") else None
 
 
 def as_sets(X: ArrayLike, y: ArrayLike, seed: int | None) -> tuple[Sets, tuple[Any, ...], bool]:
@@ -81,4 +90,6 @@ def fit(rule: str | Rule, X: ArrayLike, y: ArrayLike, *, seed: int | None = None
         warn(f"{rule} has no fit{where}: {rule._reason(code, sets.counts, sets.p)}.")
     # Of a rule that draws several hyperplanes, a fitted model is the last.
     place = (slice(None) if is_batch else 0, -1, slice(None) if len(classes) > 2 else 0)
-    return Fitted(rule, classes, planes.weights[place][..., : sets.p].copy(), planes.bias[place], sets.seed)
+    return Fitted(
+        rule, classes, planes.weights[place][..., : sets.p].copy(), planes.bias[place], sets.seed, _columns_of(X)
+    )

@@ -1,5 +1,6 @@
 """From a text file or a workbook to rows of cells."""
 
+import codecs
 import contextlib
 import csv
 import numbers
@@ -12,6 +13,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import webencodings
 
 from fastslp._errors import InputError, unknown
 from fastslp.sources._numbers import Cell, is_number, tidy
@@ -93,19 +96,21 @@ def _gather(name: str, rows: Iterable[Row], skip: int) -> list[Row]:
 
 def _read_text(path: Path, delimiter: str | None, encoding: str | None, skip: int) -> Grid:
     try:
-        with path.open(encoding=encoding or "utf-8-sig") as file:
-            text = file.read(MOST_BYTES + 1)
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+        refuse_past(path.name, len(data), MOST_BYTES, "bytes")  # A pipe has no size until it is read.
+        codec = codecs.lookup(encoding or "utf-8")
+        text = webencodings.decode(data, webencodings.Encoding(codec.name, codec), errors="strict")[0]
     except UnicodeError:
         raise InputError(
-            f"{path.name} is not {encoding or 'UTF-8'} text; name its --encoding, such as cp1252 or utf-16."
+            f"{path.name} is not {encoding or 'UTF-8'} text; name its --encoding, such as cp1252."
         ) from None
     except LookupError:
         raise InputError(f"Unknown --encoding {encoding!r}; give one such as cp1252 or utf-16.") from None
-    refuse_past(path.name, len(text), MOST_BYTES, "bytes")  # A pipe has no size until it is read.
     if "\0" in text:
         raise InputError(f"{path.name} holds NUL characters; save it as CSV, or name its encoding with --encoding.")
 
-    lines = text.removesuffix("\x1a").split("\n")  # DOS programs end a file with Ctrl-Z.
+    lines = re.split(r"\r\n?|\n", text.removesuffix("\x1a"))  # DOS programs end a file with Ctrl-Z.
     if hint := _EXCEL_HINT.fullmatch(lines[0]):
         delimiter, lines[0] = delimiter or hint[1], ""
     lines[:skip] = [""] * min(skip, len(lines))

@@ -126,18 +126,21 @@ class Columns:
             if mark not in (".", ","):
                 raise InputError(f"--decimal is {decimal!r}; give '.' or ','.")
             return mark
-        # Semicolons go with decimal commas, so there 1.234 may be a whole number.
         commas = any(isinstance(cell, str) and "," in cell for j in chosen for cell in self.cells[j])
-        if not commas and self.delimiter != ";":
+        if not commas and self.delimiter in (",", None):
             return "."
         votes, doubt = Counter[str](), None
         for j in chosen:
+            # 1.234 may be a whole number between semicolons, which go with decimal commas, or among whole numbers.
+            open_to_doubt = commas or self.delimiter == ";" or any(as_text(cell).isdecimal() for cell in self.cells[j])
             for i, cell in enumerate(self.cells[j]):
                 if isinstance(cell, str) and ("," in cell or "." in cell):
                     marks = [mark for mark in ".," if fits(cell, mark)]
+                    if marks == ["."] and not commas:
+                        return "."
                     if len(marks) == 1:
                         votes[marks[0]] += 1
-                    elif marks:
+                    elif marks and open_to_doubt:
                         doubt = doubt or (i, j)
         if doubt and not votes:
             raise InputError(
@@ -158,6 +161,12 @@ class Columns:
             for i in np.flatnonzero(~np.isfinite(X[:, k])).tolist():
                 if not lacks_number(cells[i]):
                     raise self._not_a_number(rows[i], j, chosen, decimal)
+            percent = np.array([isinstance(cell, str) and cell.endswith("%") for cell in cells])
+            if percent.any() and (bare := np.flatnonzero(~percent & (np.abs(X[:, k]) > 0))).size:
+                raise InputError(
+                    f"{self.place(rows[bare[0]], j)} holds {as_text(cells[bare[0]])}, and others in that column are "
+                    "percentages; write % in all its cells or in none."
+                )
         return X
 
     def refuse_formulas(self, chosen: Iterable[int]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -32,11 +32,13 @@ def find_label(table: Columns, among: Sequence[int]) -> int:
     last, first = among[-1], among[0]
     worded = [j for j in among if table.is_text(j) and _count_classes(table, j)]
     choices = named(LABEL_NAMES)
+    at_end, at_start = _count_classes(table, last), _count_classes(table, first)
     if not choices and worded:
-        choices = [*worded, last] if last not in worded and _count_classes(table, last) == 2 else worded
+        ends = [j for j, count in [(first, at_start), (last, at_end)] if count == 2 and last not in worded]
+        choices = sorted({*worded, *ends, *named(["y"])})
     if not choices:
-        at_end, at_start = _count_classes(table, last), _count_classes(table, first)
-        ends = [first] if at_start and (not at_end or at_start < at_end) else []
+        # Without a header, the last column is the custom, and wins a tie.
+        ends = [first] if at_start and (not at_end or at_start < at_end + bool(table.headings)) else []
         choices = named(("y", "group")) or ends + ([last] if at_end else [])
     if len(choices) == 1:
         return choices[0]
@@ -57,31 +59,33 @@ def _count_classes(table: Columns, j: int) -> int:
     return count if 2 <= count <= min(max(2, len(table.lines) // 2), 100) else 0
 
 
-def read_labels(cells: Sequence[Cell]) -> tuple[list[str | None], dict[str, str]]:
+def read_labels(cells: Sequence[Cell], exact: bool) -> tuple[list[str | None], dict[str, str]]:
     """Each row's label in its commonest spelling (None if missing), and the spellings that were merged into others."""
     spellings: dict[Cell, str] = {}
     labels = {
-        cell: spellings.setdefault(meaning(cell), as_text(cell))
+        cell: spellings.setdefault(as_text(cell) if exact else meaning(cell), as_text(cell))
         for cell, _ in Counter(cells).most_common()
-        if not lacks_label(cell)
+        if (cell != "" if exact else not lacks_label(cell))
     }
     merged = {as_text(cell): label for cell, label in labels.items() if as_text(cell) != label}
     return [labels.get(cell) for cell in cells], merged
 
 
-def pick_classes(name: str, classes: object, labels: Iterable[str | None]) -> list[str]:
-    """The labels that `classes` names, however it spells them."""
-    known = {meaning(label): label for label in labels if label is not None}
+def pick_classes(name: str, classes: object, labels: Iterable[str | None], exact: bool) -> list[str]:
+    """The labels that `classes` names: however it spells them, unless labels are exact."""
+    key: Callable[[Cell], Cell] = as_text if exact else meaning
+    known = {key(label): label for label in labels if label is not None}
     given = list(classes) if isinstance(classes, Iterable) and not isinstance(classes, str) else [classes]
     picked = set()
     for item in map(as_cell, given):
-        for part in [item] if meaning(item) in known or "," not in as_text(item) else as_text(item).split(","):
-            if meaning(cell := as_cell(part)) not in known:
-                choices = listing(sorted(known.values()), 20)
-                raise InputError(f"{name} has no class {as_text(cell)!r}; give --classes some of {choices}.")
-            picked.add(known[meaning(cell)])
+        for part in [item] if key(item) in known or "," not in as_text(item) else as_text(item).split(","):
+            if key(cell := as_cell(part)) not in known:
+                remedy = f"--classes some of {listing(sorted(known.values()), 20)}"
+                remedy += ", or --exact-labels" * (lacks_label(cell) and not exact)
+                raise InputError(f"{name} has no class {as_text(cell)!r}; give {remedy}.")
+            picked.add(known[key(cell)])
     if len(picked) < 2:
-        raise InputError("--classes names fewer than two classes; name at least two.")
+        raise InputError("--classes names fewer than two classes; name two, with --exact-labels if case parts them.")
     return sorted(picked)
 
 

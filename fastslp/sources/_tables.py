@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fastslp._errors import InputError, warn
 from fastslp.sources._columns import Column, Columns, listing, read_columns
 from fastslp.sources._dataset import Dataset
+from fastslp.sources._numbers import lacks_label, meaning
 from fastslp.sources._roles import find_identifiers, find_label, pick_classes, read_labels, why_no_feature
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def read_table(
     classes: Iterable[object] | None = None,
     header: bool | None = None,
     drop_missing: bool = False,
+    exact_labels: bool = False,
     delimiter: str | None = None,
     decimal: str | None = None,
     sheet: str | int | None = None,
@@ -44,6 +46,7 @@ def read_table(
         classes: The labels whose rows are kept; all by default.
         header: Whether a row names the columns.
         drop_missing: Leave out the rows with a missing cell, which are otherwise refused.
+        exact_labels: Take labels as written: "AA" and "Aa" are two classes, and "NA" is one.
         delimiter: One character, "tab" or "space".
         decimal: The decimal mark, "." or ",".
         sheet: A workbook's sheet, by name or by position from 1.
@@ -55,8 +58,8 @@ def read_table(
     """
     columns = read_columns(table, header=header, delimiter=delimiter, sheet=sheet, encoding=encoding, skip=skip)
     label_at, features, dropped = _assign_roles(columns, label, drop)
-    labels, merged = read_labels(columns.cells[label_at])
-    picked = None if classes is None else pick_classes(columns.name, classes, labels)
+    labels, merged = read_labels(columns.cells[label_at], exact_labels)
+    picked = None if classes is None else pick_classes(columns.name, classes, labels, exact_labels)
     wanted = None if picked is None else {None, *picked}
     rows = [i for i, text in enumerate(labels) if wanted is None or text in wanted]
     decimal = columns.find_decimal(features, decimal)
@@ -64,7 +67,9 @@ def read_table(
 
     missing = np.column_stack([np.isnan(X), [labels[i] is None for i in rows]])
     if not drop_missing:
-        _refuse_missing(columns, missing, rows, [*features, label_at], "leave out such rows with --drop-missing")
+        marked = any(labels[i] is None and columns.cells[label_at][i] != "" for i in rows)
+        remedy = "leave out such rows with --drop-missing" + " (--exact-labels makes a mark like NA a class)" * marked
+        _refuse_missing(columns, missing, rows, [*features, label_at], remedy)
     complete = ~missing.any(axis=1)
     if not complete.any():
         worst = [*features, label_at][int(missing.sum(axis=0).argmax())]
@@ -95,6 +100,7 @@ def read_table(
             "classes": picked,
             "header": columns.headings is not None,
             "drop_missing": bool(drop_missing),
+            "exact_labels": bool(exact_labels),
             "delimiter": columns.delimiter,
             "decimal": decimal,
             "sheet": columns.sheet,
@@ -125,6 +131,7 @@ def read_features(
     features: Sequence[str],
     *,
     reading: Mapping[str, Any] | None = None,
+    classes: Sequence[str] = (),
     drop: Column | Iterable[Column] = (),
     header: bool | None = None,
     delimiter: str | None = None,
@@ -135,8 +142,8 @@ def read_features(
 ) -> NDArray[np.float64]:
     """The matrix [row, feature] of a fitted model's `features` in a new table, with or without labels.
 
-    `reading` is the `_reading` of the data set that the model was fitted on. Columns are matched by name if both tables
-    have a header, and otherwise by position. The other options describe the new table, which may be saved another way.
+    `reading` is the `_reading` of the data set that the model was fitted on, and `classes` its labels. Columns are
+    matched by name if both tables have a header, and otherwise by position. The other options describe the new table.
     """
     by_name = reading is None or reading["header"]
     expected = features if by_name else ()
@@ -149,6 +156,8 @@ def read_features(
         chosen = _match_names(columns, kept, features)
     else:
         chosen = _match_positions(columns, kept, len(features), None if dropped else reading)
+        if classes and reading and not dropped and len(kept) > len(chosen):
+            _check_unused(columns, sorted(set(kept) - set(chosen)), len(reading["drop"]), classes)
     columns.refuse_formulas(chosen)
     rows = range(len(columns.lines))
     X = columns.matrix(chosen, rows, columns.find_decimal(chosen, decimal))
@@ -188,7 +197,9 @@ def _check_classes(columns: Columns, label_at: int, counts: Counter[str], picked
     if lost := [text for text in picked or () if text not in counts]:
         raise InputError(f"Every row of class {lost[0]!r} has a missing cell; fill them in, or change --classes.")
     if len(counts) < 2:
-        raise InputError(f"The only class in {where} is {next(iter(counts))!r}; give two or more, or check --label.")
+        spellings = len(set(columns.cells[label_at]) - {""})
+        remedy = "give --exact-labels if its spellings are classes" if spellings > 1 else "give two or more"
+        raise InputError(f"The only class in {where} is {next(iter(counts))!r}; {remedy}, or check --label.")
     if len(counts) > max(10, counts.total() // 2):
         raise InputError(
             f"There are {len(counts):,} different labels in the {counts.total():,} rows of {where}; "
@@ -230,6 +241,17 @@ def _match_names(columns: Columns, kept: list[int], features: Sequence[str]) -> 
     if twice := [heading for heading in used if heading and used[heading] < repeats[heading]]:
         raise InputError(f"{columns.name} has several columns named {twice[0]!r}; leave out the wrong one with --drop.")
     return chosen
+
+
+def _check_unused(columns: Columns, unused: list[int], dropped: int, classes: Sequence[str]) -> None:
+    """If a column was passed over as the labels, it must hold labels. Otherwise the features may be shifted."""
+    known = set(map(meaning, classes))
+    found = [{meaning(cell) for cell in set(columns.cells[j]) if not lacks_label(cell)} for j in unused]
+    if len(unused) != dropped and not any(values & known or not values for values in found):
+        raise InputError(
+            f"{columns.name} has more columns than the model has features, and {listing(list(map(columns.title, unused)))} "
+            "holds none of its classes; leave out what is not a feature with --drop."
+        )
 
 
 def _match_positions(columns: Columns, kept: list[int], p: int, reading: Mapping[str, Any] | None) -> list[int]:

@@ -148,7 +148,8 @@ class Curve(Study):
         notes = shortfall_notes(rule, codes, self.counts[group], self.source.p)
         notes.append(self.theory_notes.get((member, group), ""))
         if rule._is_oracle:
-            notes.append("an oracle, which chooses by the true error; no real fit can do so.")
+            basis = "the rows that score it" if isinstance(self.source, Dataset) else "the true error"
+            notes.append(f"an oracle, which chooses by {basis}; no real fit can do so.")
         if rule._extras and (valid := codes == status.DONE).any():
             notes += rule._notes({name: values[name][valid] for name in rule._extras})
         return [note for note in notes if note]

@@ -24,7 +24,7 @@ from typing import Any, TypedDict, Unpack
 from threadpoolctl import ThreadpoolController
 
 from fastslp._errors import InputError, real_number, unknown, warn, whole_number
-from fastslp._files import PathLike, claim
+from fastslp._files import PathLike, check_archive_name, claim
 from fastslp._limits import require_disk
 from fastslp._stopping import deferred_signals
 from fastslp._streams import resolve_seed
@@ -79,6 +79,10 @@ def run(grid: Grid, **running: Unpack[Running]) -> Result:
     seed = None if seed is None else resolve_seed(seed)
     amount = _amount(grid, running.get("replicates"), running.get("target_se"))
     workers = _workers(running.get("workers"), executor)
+    if out is not None:
+        check_archive_name(
+            out, filter(None, (study.source and study.source._options().get("table") for study in grid.studies))
+        )
 
     with contextlib.nullcontext() if out is None else claim(out) as path:
         with stored_part(None if running.get("overwrite") else path, grid, seed) as stored:

@@ -14,6 +14,7 @@ from fastslp.results._result import Label, Result
 from fastslp.rules._perceptron import Perceptron
 from fastslp.rules._planes import Planes
 from fastslp.rules._training import PATH_CHUNK, Training
+from fastslp.sources._dataset import Dataset
 from fastslp.sources._source import Source
 from fastslp.studies._foreign import ForeignRule
 from fastslp.studies._grid import Grid
@@ -167,6 +168,8 @@ class Trajectory(Study):
 
     def cell_notes(self, member: int, group: int, values: Mapping[str, Array]) -> list[str]:
         notes = shortfall_notes(self.rules[member], values["status"], self.counts[group], self.source.p)
+        if isinstance(self.source, Dataset):
+            notes.append("best_error is chosen on the rows that score it, so it is too low, and overtraining too high.")
         fitted = values["status"] == status.DONE
         for entry, errors in zip(self.references, values.get("reference_error", ()), strict=True):
             if missing := np.count_nonzero(np.isnan(errors[fitted])):

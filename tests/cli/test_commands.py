@@ -86,13 +86,30 @@ def test_theory(command):
     assert "delta = 4.65296" in notes and "cross at N = 28.55" in notes and "fisher at size 5" in notes
 
 
-@pytest.mark.parametrize("flag", ["--out", "--plot"])
-def test_other_files_are_not_overwritten(command, tmp_path, flag):
-    (tmp_path / "mine.png").write_text("precious")
-    code, table, error = command("curve", "C", *SMALL, flag, "mine.png")
-    assert (code, table, (tmp_path / "mine.png").read_text()) == (2, "", "precious") and "--overwrite" in error
-    assert command("curve", "C", *SMALL, flag, "mine.png", "--overwrite")[0] == 0
-    assert (tmp_path / "mine.png").stat().st_size > 1000
+@pytest.mark.parametrize(("flag", "name"), [("--out", "mine.h5"), ("--plot", "mine.png")])
+def test_other_files_are_not_overwritten(command, tmp_path, flag, name):
+    (tmp_path / name).write_text("precious")
+    code, table, error = command("curve", "C", *SMALL, flag, name)
+    assert (code, table, (tmp_path / name).read_text()) == (2, "", "precious") and "--overwrite" in error
+    assert command("curve", "C", *SMALL, flag, name, "--overwrite")[0] == 0
+    assert (tmp_path / name).stat().st_size > 1000
+
+
+@pytest.mark.parametrize("name", ["curve", "trajectory", "select", "fit"])
+def test_the_input_is_never_overwritten(command, tmp_path, example_table, name):
+    (tmp_path / "rows.data").write_bytes(example_table.read_bytes())
+    code, _, error = command(name, "rows.data", "--out", "./rows.data", "--overwrite")
+    assert code == 2 and "the input itself" in error
+    assert (tmp_path / "rows.data").read_bytes() == example_table.read_bytes()
+
+
+def test_shifted_columns_are_not_predicted_from(command, tmp_path):
+    (tmp_path / "t.csv").write_text("u,v,kind\n0.5,1.5,a\n1.5,0.5,a\n7.5,8.5,b\n8.5,7.5,b\n")
+    (tmp_path / "indexed.csv").write_text("0,0.5,1.5\n1,7.5,8.5\n")
+    assert command("fit", "t.csv", "--rule", "euclidean", "--out", "m.h5")[0] == 0
+    code, _, error = command("predict", "m.h5", "indexed.csv", "--no-header")
+    assert code == 2 and "none of its classes" in error
+    assert command("predict", "m.h5", "indexed.csv", "--no-header", "--drop", 1)[1].split()[3::2] == ["a", "b"]
 
 
 @pytest.mark.parametrize(
@@ -101,6 +118,8 @@ def test_other_files_are_not_overwritten(command, tmp_path, flag):
         (("curve", "C", "--rule", "fischer"), "did you mean 'fisher'"),
         (("curve", "C", "--sizes", "ten"), "Cannot read the size 'ten'"),
         (("curve", "C", "--label", "x"), "is a model"),
+        (("curve", "C", "--out", "c.csv"), "--out writes HDF5"),
+        (("curve", "C", "--replicates", "2.5"), "whole number"),
         (("curve", "C", "--plot", "c.bmp"), ".png, .svg or .pdf"),
         (("curve", "sperical:p=5,delta=3.5"), "spherical"),
         (("curve", "spherical:p=5"), "delta"),

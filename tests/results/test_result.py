@@ -70,3 +70,24 @@ def test_a_user_s_text_stays_text_in_a_plot():
     fs.learning_curve(table, [{"name": "euclidean", "label": "_$x^$"}], [3], replicates=3, seed=1).plot(ax)
     ax.figure.savefig(io.BytesIO())
     assert [text.get_text().strip() for text in ax.get_legend().texts] == [r"_\$x^\$"]
+
+
+def test_unequal_sizes_keep_their_labels_in_a_plot():
+    ax = fs.learning_curve(C, ["euclidean"], [15, "5+15", "15+5", 5], replicates=3, seed=1).plot(
+        new_figure().add_subplot()
+    )
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["5", "5+15", "15+5", "15"]
+
+
+def test_no_rule_wins_against_one_that_has_not_run(tmp_path):
+    for rule, size in [("euclidean", 20), ("fisher", 12)]:
+        fs.learning_curve(C, [rule], [size], replicates=9, seed=1, out=tmp_path / "a.h5")
+    assert fs.load(tmp_path / "a.h5").conclusion().startswith("At sizes 12 to 20, not every rule has been run.")
+
+
+def test_noise_seldom_has_a_winner():
+    random = np.random.default_rng(1)
+    tables = [fs.Dataset(random.normal(size=(30, 10)), [0, 1] * 15) for _ in range(40)]
+    results = [fs.learning_curve(table, ["euclidean", "pseudo-fisher"], [8], replicates=50, seed=1) for table in tables]
+    # Two rules at two standard errors: at most one table in twenty, give or take four standard errors.
+    assert sum("beats guessing" not in result.conclusion() for result in results) <= 2 + 4 * np.sqrt(40 * 0.05 * 0.95)

@@ -1,5 +1,6 @@
 import naive
 import numpy as np
+import pandas as pd
 import pytest
 
 import fastslp as fs
@@ -56,3 +57,11 @@ def test_oracles_are_refused(rule):
 def test_means_that_differ_only_by_rounding_give_no_boundary(rule):
     with pytest.warns(fs.FastslpWarning, match="weights are zero"):
         assert np.isnan(fs.fit(rule, [[0.1], [0.7], [0.3], [0.5]], [0, 0, 1, 1]).bias)
+
+
+def test_a_frame_must_keep_its_columns():
+    frame = pd.DataFrame({"u": [0, 1, 5, 6], "v": [1, 0, 1, 0]})
+    fitted = fs.fit("euclidean", frame, [0, 0, 1, 1])
+    assert fitted.predict(frame).tolist() == fitted.predict(frame.to_numpy()).tolist() == [0, 0, 1, 1]
+    with pytest.raises(fs.InputError, match="in order"):
+        fitted.predict(frame[["v", "u"]])

@@ -57,6 +57,8 @@ def test_errors_are_those_on_the_other_rows(class_sizes, p):
         (lambda: fs.Dataset([[0], [1], [2]], [0, 1, np.nan]), "missing labels"),
         (lambda: fs.Dataset([[0], [1], [2]], ["a", "b", None]), "missing labels"),
         (lambda: fs.Dataset([[0], [1]], [0, 1, 1]), "one label for each"),
+        (lambda: fs.Dataset(np.ma.masked_equal([[0], [-999]], -999), [0, 1]), r"nan at index \[1, 0\]"),
+        (lambda: fs.Dataset([[0], [1], [2]], np.ma.masked_equal([0, 1, 9], 9)), "missing labels"),
         (lambda: fs.Dataset([0, 1], [0, 1]), "a column for each feature"),
         (lambda: fs.Dataset([["a"], ["b"]], [0, 1]), "real numbers"),
         (lambda: numbered([5, 9]).draw(5), "no row of class 0 to test on.*at most 4"),

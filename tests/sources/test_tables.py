@@ -228,7 +228,7 @@ def test_files_that_are_not_tables(save, tmp_path):
             read_table(table)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_other_encodings_are_named(save, encoding):
     path = save(CLEAN.replace("b", "bénin"), encoding=encoding)
     with pytest.raises(InputError, match="--encoding"):
@@ -403,3 +403,33 @@ def test_features_by_position_with_an_identifier(save):
 
 def test_a_record_is_not_taken_for_numbered_feature_names(save):
     assert read_features(save("2,1\n1,1\n2,2\n"), ["1", "2"]).tolist() == [[2, 1], [1, 1], [2, 2]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("u\tkind\n1.596\ta\n771\tb\n1.118\ta\n940\tb\n", "--decimal"),
+        ("u,kind\n13%,a\n14,b\n15%,a\n0,b\n", "Row 3.*percentages"),
+        ("y,sex,age\n0,f,31.5\n1,m,40.5\n0,m,52.5\n1,f,28.5\n", "Several columns"),
+        ("died,age,smoker\n0,31.5,1\n1,40.5,1\n0,52.5,0\n1,28.5,0\n", "Several columns"),
+        ("u,class\n1.5,AA\n2.5,Aa\n3.5,aa\n4.5,AA\n", "--exact-labels"),
+        ("u,class\n1.5,NA\n2.5,EU\n3.5,NA\n4.5,EU\n", "--exact-labels"),
+    ],
+)
+def test_what_could_be_read_in_two_ways_is_refused(save, text, message):
+    with pytest.raises(InputError, match=message):
+        read_table(save(text))
+
+
+def test_three_decimals_between_tabs_are_decimals(save):
+    assert read_table(save("1.596\ta\n2.000\tb\n1.118\ta\n9.400\tb\n")).X[0, 0] == 1.596
+
+
+def test_exact_labels(save):
+    path = save("u,class\n1.5,AA\n2.5,Aa\n3.5,NA\n4.5,AA\n")
+    assert labels(read_table(path, exact_labels=True)) == ["AA", "Aa", "NA", "AA"]
+    assert labels(read_table(path, exact_labels=True, classes="Aa,NA")) == ["Aa", "NA"]
+
+
+def test_a_byte_order_mark_names_the_encoding(save):
+    assert read_table(save(TABS.replace("\n", "\r\n"), encoding="utf-16")).X.tolist() == X

@@ -133,3 +133,8 @@ def test_a_default_curve_on_a_wide_table_forms_no_p_by_p_matrix():
 def test_bad_studies(options, message):
     with pytest.raises(fs.InputError, match=message):
         fs.learning_curve(**{"source": C, "rules": ["fisher"], "sizes": [5]} | options)
+
+
+def test_whole_numbers_may_be_floats():
+    result = fs.learning_curve(C, ["euclidean"], np.geomspace(5, 50, 2).round(), replicates=1e1, seed=1)
+    assert result.axes("error") == {"rule": ["euclidean"], "size": [5, 50], "replicate": range(10)}

@@ -70,3 +70,10 @@ def test_divergence_and_missing_references_are_explained():
 def test_bad_trajectories(options, message):
     with pytest.raises(fs.InputError, match=message):
         fs.trajectory(**{"source": C} | options)
+
+
+def test_a_table_s_conclusion_does_not_mistake_luck_for_overtraining():
+    noise = fs.Dataset(np.random.default_rng(2).normal(size=(60, 30)), [0, 1] * 30)
+    result = fs.trajectory(noise, sizes=[20], replicates=50, seed=1)
+    assert f"{result['error'][0, 0].mean(axis=1).min():.4f}" in result.conclusion()
+    assert "Overtraining" not in result.conclusion() and "too high" in result.notes[0]
