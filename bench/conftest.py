@@ -72,9 +72,8 @@ def pytest_terminal_summary(terminalreporter):
     write, families = terminalreporter.write_line, defaultdict(list)
     if _ROWS:
         write(f"\nThe core's peak is {peak_flops() / 1e9:.1f} GFLOP/s.\n")
-        write(
-            "| Job | Per | fastslp | Fastest peer | Its time | Ratio | Aim | Of peak |\n|---|---|--:|---|--:|--:|--:|--:|"
-        )
+        write("| Job | Per | fastslp | Fastest peer | Its time | Ratio | Aim | Of peak |")
+        write("|---|---|--:|---|--:|--:|--:|--:|")
     for job, unit, own, peer, theirs, target, share, family in _ROWS:
         families[family].append(theirs / own)
         ratio = f"{theirs / own:.{1 if theirs < 20 * own else 0}f}" + (" (short)" if theirs / own < target else "")

@@ -10,7 +10,10 @@ ONE_CORE = {"seed": 1, "workers": 1}
 
 
 def curve(source, rules, sizes, replicates):
-    return Side(lambda: fs.learning_curve(source, rules, sizes, replicates=replicates, **ONE_CORE)["error"].squeeze(), replicates)
+    return Side(
+        lambda: fs.learning_curve(source, rules, sizes, replicates=replicates, **ONE_CORE)["error"].squeeze(),
+        replicates,
+    )
 
 
 @pytest.mark.parametrize(("size", "p", "few"), [(25, 20, 10_000), (100, 50, 1500), (500, 200, 60)])

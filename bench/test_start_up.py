@@ -2,11 +2,12 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from racing import ALL_CORES, Side
 
 SMALL = "curve C --rule euclidean --rule fisher --sizes 15,25 --replicates 100 --seed 1"
-README = "curve C --rule euclidean --rule fisher --rule perceptron --sizes 12,15,25,40,80 --seed 1 --out c.h5 --plot c.png"
+README = (Path(__file__).parents[1] / "README.md").read_text().partition(".venv/bin/fastslp ")[2].splitlines()[0]
 
 
 def python(*arguments, **options):
@@ -15,7 +16,7 @@ def python(*arguments, **options):
 
 def test_a_small_curve(race):
     ours = Side(lambda: python("-m", "fastslp", *SMALL.split()), 1)
-    peers = {"importing numba, scipy.linalg, h5py, pandas": Side(lambda: python("-c", "import numba, scipy.linalg, h5py, pandas"), 1)}
+    peers = {"four imports": Side(lambda: python("-c", "import numba, scipy.linalg, h5py, pandas"), 1)}
     answer, _ = race("A small `fastslp curve`, start to end", ours, peers, target=round(1 / 1.5, 2), unit="run")
     assert b"fisher" in answer.stdout
 

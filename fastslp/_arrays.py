@@ -23,7 +23,7 @@ def finite_array(name: str, values: ArrayLike) -> Floats:
         array = np.array(values, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers ({error}).") from None
-    if np.ma.is_masked(values):
+    if hasattr(values, "mask") and isinstance(values, np.ma.MaskedArray):
         array[np.ma.getmaskarray(values)] = np.nan
     usable = np.abs(array) <= LARGEST_VALUE
     if not usable.all():

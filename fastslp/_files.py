@@ -34,9 +34,7 @@ def check_archive_name(destination: PathLike, inputs: Iterable[PathLike] = ()) -
     if path in map(located, inputs):
         raise InputError(f"--out names the input itself, {path.name}; choose another name, ending in .h5.")
     if path.suffix.lower() in _OTHER_FORMATS:
-        raise InputError(
-            f"--out writes HDF5, not {path.suffix}; end the name in .h5, and use --format for a table or --plot for a plot."
-        )
+        raise InputError(f"--out writes HDF5, not {path.suffix}; end the name in .h5, or use --format or --plot.")
 
 
 def located(destination: PathLike) -> Path:

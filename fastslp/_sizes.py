@@ -4,6 +4,8 @@ import numbers
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from fastslp._errors import InputError, whole_number
 
 Size = int | str | Sequence[int]
@@ -14,9 +16,9 @@ def class_counts(size: Size, classes: int = 2) -> Counts:
     parts: Sequence[object]
     if isinstance(size, str) and re.fullmatch(r"\s*\d{1,18}(\s*\+\s*\d{1,18})*\s*", size):
         parts = [int(part) for part in size.split("+")]
-    elif isinstance(size, numbers.Integral) or (isinstance(size, float) and size.is_integer()):
+    elif isinstance(size, numbers.Real):
         parts = [size]
-    elif isinstance(size, list | tuple) or getattr(size, "ndim", 0) == 1:
+    elif isinstance(size, list | tuple | np.ndarray) and np.ndim(np.array(size, object)) == 1:
         parts = list(size)
     else:
         raise InputError(f"Cannot read the size {size!r}; give whole rows per class, as 10 or 8+32.")

@@ -25,7 +25,11 @@ def fisher_with_numpy(model, replicates):
 
 def fisher_with_sklearn(model, replicates):
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-        fits = [LinearDiscriminantAnalysis(solver="lsqr").fit(X, model.y) for block in model.blocks(replicates) for X in block]
+        fits = [
+            LinearDiscriminantAnalysis(solver="lsqr").fit(X, model.y)
+            for block in model.blocks(replicates)
+            for X in block
+        ]
     return model.errors(np.array([fit.coef_[0] for fit in fits]), np.array([fit.intercept_[0] for fit in fits]))
 
 
@@ -57,7 +61,9 @@ def table_curves_with_sklearn(X, y, sizes, replicates, ridge):
                 LinearDiscriminantAnalysis(solver="lsqr").fit(*learning).predict(test),
                 Ridge(alpha=ridge * (chosen.size - 2), solver="cholesky").fit(*learning).predict(test) > 0.5,
             ]
-            errors[:, i, r] = [(np.bincount(y[rest], one != y[rest]) / np.bincount(y[rest])).mean() for one in predictions]
+            errors[:, i, r] = [
+                (np.bincount(y[rest], one != y[rest]) / np.bincount(y[rest])).mean() for one in predictions
+            ]
     return errors
 
 

@@ -1,5 +1,6 @@
 """One look for every plot. A rule keeps its colour and marker wherever it appears."""
 
+import itertools
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -79,13 +80,11 @@ def plain(text: object, width: int = 46) -> str:
 
 def log_axis(ax: Axes, which: str, ticks: Sequence[float] | None = None) -> None:
     """A logarithmic axis with plain numbers: `ticks` if they have room, else round ones."""
-    axis, (set_scale, limits) = (
-        (ax.xaxis, (ax.set_xscale, ax.get_xlim)) if which == "x" else (ax.yaxis, (ax.set_yscale, ax.get_ylim))
-    )
-    set_scale("log")
-    low, high = limits()
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    ax.set(**{f"{which}scale": "log"})
+    low, high = axis.get_view_interval()
     marks = sorted(set(ticks or ()))
-    if marks and all(b / a > (high / low) ** 0.04 for a, b in zip(marks, marks[1:], strict=False)):
+    if marks and all(b / a > (high / low) ** 0.04 for a, b in itertools.pairwise(marks)):
         axis.set_major_locator(ticker.FixedLocator(marks))
     elif high / low < 4:
         axis.set_major_locator(ticker.MaxNLocator(6))
@@ -101,7 +100,9 @@ def finish(ax: Axes) -> None:
     ax.grid(True, color="#e6e6e6", linewidth=0.6)
     ax.set_axisbelow(True)
     # Simulated series, which matplotlib lists last, come first.
-    entries = sorted(zip(*ax.get_legend_handles_labels(), strict=True), key=lambda entry: not isinstance(entry[0], tuple))
+    entries = sorted(
+        zip(*ax.get_legend_handles_labels(), strict=True), key=lambda entry: not isinstance(entry[0], tuple)
+    )
     if entries and ax.get_legend() is None:
         handles, labels = zip(*entries, strict=True)
         beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 7 else {}

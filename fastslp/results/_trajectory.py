@@ -48,8 +48,9 @@ def conclusion(result: Result, tolerance: float) -> str:
         elif overtraining.valid:
             valid = ~np.isnan(result["overtraining"][place])
             best, final = (result[name][place][valid].mean() for name in ("best_error", "final_error"))
+            iteration = np.median(result["best_iteration"][place][valid])
             sentences.append(
-                f"{describe(labels)}: the median best iteration is {np.median(result['best_iteration'][place][valid]):,.0f}. "
+                f"{describe(labels)}: the median best iteration is {iteration:,.0f}. "
                 f"Stopped at each set's best, which only an oracle knows, the error is {best:.4f}; at the end it is "
                 f"{final:.4f}. Overtraining costs {overtraining.mean:.4f} (se {overtraining.se:.4f})."
             )

@@ -81,7 +81,8 @@ class Gaussian(Source):
     @classmethod
     def equicorrelated(cls, p: int, delta: float, rho: float) -> "Gaussian":
         """Unit variances, all correlations rho, and means that differ equally in every feature."""
-        _check_correlation(rho, -1 / max(whole_number("p", p, most=MOST_CORRELATED_FEATURES) - 1, 1))
+        p = whole_number("p", p, most=MOST_CORRELATED_FEATURES)
+        _check_correlation(rho, -1 / max(p - 1, 1))
         model = cls._along_diagonal((1 - rho) * np.eye(p) + rho, delta)
         return model._called("equicorrelated", p=p, delta=delta, rho=rho)
 

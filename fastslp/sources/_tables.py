@@ -248,8 +248,9 @@ def _check_unused(columns: Columns, unused: list[int], dropped: int, classes: Se
     known = set(map(meaning, classes))
     found = [{meaning(cell) for cell in set(columns.cells[j]) if not lacks_label(cell)} for j in unused]
     if len(unused) != dropped and not any(values & known or not values for values in found):
+        titles = listing([columns.title(j) for j in unused])
         raise InputError(
-            f"{columns.name} has more columns than the model has features, and {listing(list(map(columns.title, unused)))} "
+            f"{columns.name} has more columns than the model has features, and {titles} "
             "holds none of its classes; leave out what is not a feature with --drop."
         )
 

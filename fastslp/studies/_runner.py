@@ -80,9 +80,8 @@ def run(grid: Grid, **running: Unpack[Running]) -> Result:
     amount = _amount(grid, running.get("replicates"), running.get("target_se"))
     workers = _workers(running.get("workers"), executor)
     if out is not None:
-        check_archive_name(
-            out, filter(None, (study.source and study.source._options().get("table") for study in grid.studies))
-        )
+        sources = [study.source._options() for study in grid.studies if study.source]
+        check_archive_name(out, {source["table"] for source in sources if "table" in source})
 
     with contextlib.nullcontext() if out is None else claim(out) as path:
         with stored_part(None if running.get("overwrite") else path, grid, seed) as stored:

@@ -126,7 +126,9 @@ class Schedule:
             if self.done[cell] < self.ends[cell]:
                 notes[cell] = f"not finished: the standard error has yet to reach {self.target_se}."
             elif (valid := self._sums[cell].valid) >= STEP:
-                notes[cell] = f"the standard error did not reach {self.target_se} in {self.ends[cell]:,} replicates."
+                notes[cell] = (
+                    f"the standard error did not reach {self.target_se:.3g} in {self.ends[cell]:,} replicates."
+                )
             elif valid:
                 notes[cell] = f"fewer than {STEP} valid replicates, too few to tell that the precision is reached."
         return notes

@@ -139,10 +139,10 @@ def test_another_model_needs_overwrite(run, flags):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--out", "notes.txt"], "--overwrite"),
-        (["--out", "birds.csv", "--overwrite"], "the table itself"),
+        (["--out", "notes.h5"], "--overwrite"),
+        (["--out", "birds.csv", "--overwrite"], "the input itself"),
         (["--out", "absent/model.h5"], "folder does not exist"),
-        (["--out", "notes.txt", "--overwrite", "--rule", "perceptron:stop=margin,margin=1e9"], "has no fit"),
+        (["--out", "notes.h5", "--overwrite", "--rule", "perceptron:stop=margin,margin=1e9"], "has no fit"),
         (["--out", "model.h5", "--rule", "rda:ridge=oracle"], "oracle"),
         (["--out", "model.h5", "--rule", "fisher", "--hidden", 2], "one of them"),
         (["--out", "model.h5", "--iterations", 2], "--hidden"),
@@ -151,7 +151,7 @@ def test_another_model_needs_overwrite(run, flags):
     ],
 )
 def test_a_refused_fit_changes_nothing(run, flags, message):
-    Path("notes.txt").write_text("mine")
+    Path("notes.h5").write_text("mine")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in run("fit", "birds.csv", *flags, code=2).err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -121,7 +121,7 @@ def test_a_default_curve_on_a_wide_table_forms_no_p_by_p_matrix():
         ({"rules": ["perceptron:start=1/2"]}, "2 numbers for 20 features"),
         ({"sizes": [5, "5+5"]}, "given twice"),
         ({"sizes": [0]}, "A size is 0"),
-        ({"sizes": [2.5]}, "Cannot read the size"),
+        ({"sizes": [2.5]}, "A size is 2.5"),
         ({"replicates": 0}, "replicates is 0"),
         ({"seed": -1}, "seed is -1"),
         ({"keep": ["rows"]}, "Unknown quantity"),
