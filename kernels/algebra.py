@@ -114,26 +114,45 @@ def project(matrix: Floats, v: Floats, out: Floats) -> None:
         out[i] = 0.0
 
 
+@helper
+def pack_symmetric(matrix: Floats, tiles: Floats) -> None:
+    """The lower triangle, in tiles of four rows by one vector, in the order that `add_symmetric` reads them."""
+    t = 0
+    for i in range(0, len(matrix), 4):
+        for j in range(0, i + 1, LANES):
+            for k in range(4):
+                store(tiles, t, k * LANES, load(matrix, i + k, j))
+            t += 1
+
+
 @inlined
-def _four_symmetric_rows(matrix: Floats, i: int, diagonal: int, v: Floats, out: Floats) -> Vector:
-    part = load(v, diagonal)
-    a, b = part * load(matrix, i, diagonal), part * load(matrix, i + 1, diagonal)
-    c, d = part * load(matrix, i + 2, diagonal), part * load(matrix, i + 3, diagonal)
+def _four_symmetric_rows(tiles: Floats, t: int, i: int, v: Floats, out: Floats) -> Vector:
+    """Rows i to i + 3, whose first tile is t. Each tile off the diagonal serves its mirror image too."""
+    diagonal = i & -LANES
+    a = b = c = d = splat(0.0)
     va, vb, vc, vd = splat(v[i]), splat(v[i + 1]), splat(v[i + 2]), splat(v[i + 3])
     for j in range(0, diagonal, LANES):
-        ma, mb, mc, md = load(matrix, i, j), load(matrix, i + 1, j), load(matrix, i + 2, j), load(matrix, i + 3, j)
+        ma, mb, mc, md = load(tiles, t, 0), load(tiles, t, LANES), load(tiles, t, 2 * LANES), load(tiles, t, 3 * LANES)
         part = load(v, j)
         a, b, c, d = a + ma * part, b + mb * part, c + mc * part, d + md * part
         store(out, j, load(out, j) + ma * va + mb * vb + mc * vc + md * vd)
+        t += 1
+    part = load(v, diagonal)
+    a, b = a + part * load(tiles, t, 0), b + part * load(tiles, t, LANES)
+    c, d = c + part * load(tiles, t, 2 * LANES), d + part * load(tiles, t, 3 * LANES)
     return fold(fold(a, b), fold(c, d))
 
 
 @helper
-def add_symmetric(matrix: Floats, v: Floats, out: Floats) -> None:
-    """out += matrix v, reading only the lower triangle and the diagonal tiles. Both axes are padded."""
-    for i in range(0, len(matrix), LANES):
-        sums = fold(_four_symmetric_rows(matrix, i, i, v, out), _four_symmetric_rows(matrix, i + 4, i, v, out))
+def add_symmetric(tiles: Floats, v: Floats, out: Floats) -> None:
+    """out += matrix v, for a packed matrix."""
+    t = 0
+    for i in range(0, out.size, LANES):
+        across = (i >> 3) + 1
+        upper = _four_symmetric_rows(tiles, t, i, v, out)
+        sums = fold(upper, _four_symmetric_rows(tiles, t + across, i + 4, v, out))
         store(out, i, load(out, i) + sums)
+        t += 2 * across
 
 
 @inlined

@@ -11,8 +11,9 @@ from numba.core import caching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Fused multiply-adds only: NaN keeps its meaning, and sums keep the order in which they are written.
-_OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Fused multiply-adds only: NaN keeps its meaning, and sums keep the order in which they are written. Compiled code cannot
+# allocate, so passing it arrays costs nothing.
+_OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _SOURCE_HASH = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:16]
 
@@ -25,6 +26,12 @@ class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Files
+
+    def load_overload(self, signature: object, context: object) -> object:
+        # Numba's own method first loads its whole compiler, which takes a third of a second that a cached run can save.
+        with contextlib.suppress(OSError):
+            return self._load_overload(signature, context)
+        return None
 
     def save_overload(self, signature: object, compiled: object) -> None:
         from filelock import FileLock
@@ -43,7 +50,7 @@ def kernel(function: Function) -> Function:
 
 
 def _internal(function: Function, inline: bool) -> Function:
-    compiled = njit(_nrt=False, no_cpython_wrapper=True, forceinline=inline, **_OPTIONS)(function)
+    compiled = njit(no_cpython_wrapper=True, forceinline=inline, **_OPTIONS)(function)
     # Numba would compile the function again for each constant that it is called with.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda given, keywords: resolve(tuple(map(types.unliteral, given)), keywords)
@@ -51,7 +58,7 @@ def _internal(function: Function, inline: bool) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """A function called only from compiled code. It cannot allocate, so passing it arrays costs nothing."""
+    """A function called only from compiled code."""
     return _internal(function, inline=False)
 
 

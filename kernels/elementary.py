@@ -9,6 +9,7 @@ _ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, which is left in
 _LOG2_HIGH, _LOG2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _INVERSE_LOG2 = 1 / math.log(2)
 _EXP = tuple(1 / math.factorial(k) for k in range(13))
+_PADE_EVEN, _PADE_ODD = (1.0, 5 / 44, 1 / 792, 1 / 665280), (1 / 2, 1 / 66, 1 / 15840)
 _ATANH = tuple(2 / (2 * k + 1) for k in range(10))
 _SINE = tuple((-1) ** k * (math.pi / 2) ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(8))
 _COSINE = tuple((-1) ** k * (math.pi / 2) ** (2 * k) / math.factorial(2 * k) for k in range(9))
@@ -26,20 +27,34 @@ def _series(x: Vector, terms: tuple[float, ...]) -> Vector:
 
 
 @inlined
+def _reduced(x: Vector) -> tuple[Vector, Vector]:
+    """exp(x) = 2^k exp(r), with |r| at most log(2)/2. Returns r, and k as words to add to a float's."""
+    shifted = x * _INVERSE_LOG2 + _ROUNDER
+    power = shifted - _ROUNDER
+    return x - power * _LOG2_HIGH - power * _LOG2_LOW, as_words(shifted) << 52
+
+
+@inlined
+def exp_as_ratio(x: Vector) -> tuple[Vector, Vector]:
+    """A numerator, and a denominator near 1, by Pade's formula: half the work, for a caller that divides anyway."""
+    r, exponent = _reduced(minimum(709.0, x))
+    square = r * r
+    even, odd = _series(square, _PADE_EVEN), _series(square, _PADE_ODD) * r
+    return where(x < -708.0, 0.0, as_floats(as_words(even + odd) + exponent)), even - odd
+
+
+@inlined
 def exp(x: Vector) -> Vector:
     """Zero below -708, and level above 709. NaN gives a meaningless number or NaN."""
-    capped = minimum(709.0, x)
-    shifted = capped * _INVERSE_LOG2 + _ROUNDER
-    power = shifted - _ROUNDER
-    r = capped - power * _LOG2_HIGH - power * _LOG2_LOW
-    # Three short chains, not one long one: a small perceptron waits for this result at every step.
+    r, exponent = _reduced(minimum(709.0, x))
+    # Three short chains, not one long one.
     c, square = _EXP, r * r
     fourth = square * square
     low = (r * c[3] + c[2]) * square + (r + 1.0)
     middle = (r * c[7] + c[6]) * square + (r * c[5] + c[4])
     high = ((r * c[12] + c[11]) * r + c[10]) * square + (r * c[9] + c[8])
     value = (high * fourth + middle) * fourth + low
-    return where(x < -708.0, 0.0, as_floats(as_words(value) + (as_words(shifted) << 52)))
+    return where(x < -708.0, 0.0, as_floats(as_words(value) + exponent))
 
 
 @inlined

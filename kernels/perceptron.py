@@ -1,15 +1,15 @@
 """Batch gradient descent of the single-layer perceptron, one replicate at a time, in whichever form is cheaper.
 
-COLUMNS: `matrix` is the rows transposed, with a last row of ones, and `unknowns` holds the weights and then the bias.
+COLUMNS: `matrix` is the rows transposed, and `unknowns` holds the weights and then the bias.
 GRAM: `matrix` is rate * XX' + 1, and `unknowns` holds c, with w = start + rate X'c and bias = start + sum(c).
-TRIANGLE: the same, reading half of a matrix too large for the first-level cache.
+TRIANGLE: the same, with half of it packed, for a matrix too large for the first-level cache.
 """
 
 import math
 from typing import NamedTuple
 
 from .algebra import add_combination, add_symmetric, clear, copy, dot, project
-from .compiling import helper, kernel
+from .compiling import helper, inlined, kernel
 from .layout import LANES, Floats, Integers
 from .unit import cost, fill_updates
 from .vector import load, splat, store, total
@@ -45,15 +45,24 @@ def _total_cost(settings: Settings, goals: Floats, scores: Floats, unknowns: Flo
     return cost(scores, goals, settings.gain) + settings.decay * squares / 2
 
 
-@helper
+@inlined
+def _sum(values: Floats) -> float:
+    sums = splat(0.0)
+    for i in range(0, values.size, LANES):
+        sums += load(values, i)
+    return float(total(sums))
+
+
+@inlined
 def _step_columns(matrix: Floats, rate: float, shrink: float, work: Floats, unknowns: Floats, scores: Floats) -> None:
-    p, updates, change = len(matrix) - 1, work[0], work[1]
+    p, updates, change = len(matrix), work[0], work[1]
     project(matrix, updates, change)
-    bias = unknowns[p] + change[p]
-    for j in range(0, unknowns.size, LANES):
+    bias = unknowns[p] + _sum(updates[: scores.size])
+    for j in range(0, p, LANES):
         store(unknowns, j, load(unknowns, j) * shrink + load(change, j) * rate)
     unknowns[p] = bias
-    clear(scores)
+    for i in range(0, scores.size, LANES):
+        store(scores, i, bias)
     add_combination(matrix, unknowns, scores)
 
 
@@ -62,13 +71,14 @@ def _descend(settings: Settings, goals: Floats, state: State, r: int, steps: int
     matrix, unknowns, scores, progress = state.matrix[r], state.unknowns[r], state.scores[r], state.progress[r]
     updates, old_unknowns, old_scores = work[0], work[2, : unknowns.size], work[3, : scores.size]
     half_log_step, rate = progress[HALF_LOG_STEP], state.rate[r]
+    root = math.exp(min(half_log_step, 700.0))
     for _ in range(steps):
         if settings.guard:
             copy(unknowns, old_unknowns)
             copy(scores, old_scores)
-        fill_updates(scores, goals, settings.gain, half_log_step, updates)
+        fill_updates(scores, goals, settings.gain, half_log_step, root, work)
         if settings.form == COLUMNS:
-            shrink = 1 - settings.decay * rate * math.exp(2 * half_log_step) if settings.decay != 0 else 1.0
+            shrink = 1 - settings.decay * rate * root * root
             _step_columns(matrix, rate, shrink, work, unknowns, scores)
         else:
             for i in range(0, scores.size, LANES):
@@ -79,13 +89,15 @@ def _descend(settings: Settings, goals: Floats, state: State, r: int, steps: int
                 add_symmetric(matrix, updates, scores)
         half_log_step += settings.half_log_growth
         if settings.guard:
-            now = _total_cost(settings, goals, scores, unknowns, len(matrix) - 1)
+            now = _total_cost(settings, goals, scores, unknowns, len(matrix))
             if now <= progress[COST]:
                 progress[COST] = now
             else:
                 copy(old_unknowns, unknowns)
                 copy(old_scores, scores)
                 half_log_step -= _HALF_LOG_TWO + settings.half_log_growth
+        if settings.guard or settings.half_log_growth != 0:
+            root = math.exp(min(half_log_step, 700.0))
     progress[HALF_LOG_STEP] = half_log_step
 
 
@@ -100,10 +112,7 @@ def _read_weights(form: int, rows: Floats, rate: float, unknowns: Floats, start:
     add_combination(rows, unknowns, out)
     for j in range(p):
         out[j] = out[j] * rate + start[j]
-    sums = splat(0.0)
-    for i in range(0, unknowns.size, LANES):
-        sums += load(unknowns, i)
-    return start[p] + total(sums)  # type: ignore[no-any-return]
+    return float(start[p]) + _sum(unknowns)
 
 
 @kernel

@@ -2,27 +2,26 @@
 
 import math
 
-from .algebra import add_combination, add_product, clear, clear_matrix, dot, project, transpose
+from .algebra import add_combination, add_product, add_symmetric, clear, clear_matrix, dot, pack_symmetric, project, transpose
 from .compiling import helper, kernel
 from .layout import LANES, Floats
+from .perceptron import COLUMNS, TRIANGLE
 from .vector import as_floats, first_lane, lane_numbers, load, minimum, splat, store
 
 LANCZOS_STEPS = 64
 
 
 @kernel
-def fill_matrices(rows: Floats, p: int, gram: bool, columns: Floats, matrix: Floats) -> None:
-    """XX' or X' for each replicate. `columns` is zeroed room for X'."""
-    n = rows.shape[1]
+def fill_matrices(rows: Floats, form: int, columns: Floats, square: Floats, matrix: Floats) -> None:
+    """X' or XX' for each replicate. `columns` is zeroed room for X', and `square` room for XX' if it is packed."""
     for r in range(len(rows)):
-        out = matrix[r]
+        out = square if form == TRIANGLE else matrix[r]
         clear_matrix(out)
-        transpose(rows[r], columns if gram else out[:p])
-        if gram:
-            add_product(rows[r], columns, out, True)
-            for i in range(n):
-                for j in range((i | (LANES - 1)) + 1, n):
-                    out[i, j] = out[j, i]
+        transpose(rows[r], out if form == COLUMNS else columns)
+        if form != COLUMNS:
+            add_product(rows[r], columns, out, form == TRIANGLE)
+        if form == TRIANGLE:
+            pack_symmetric(square, matrix[r])
 
 
 @helper
@@ -46,10 +45,10 @@ def _largest_root(diagonal: Floats, squares: Floats, order: int) -> float:
 
 
 @kernel
-def curvatures(matrix: Floats, gram: bool, roots: Floats, work: Floats, out: Floats) -> None:
+def curvatures(matrix: Floats, form: int, roots: Floats, work: Floats, out: Floats) -> None:
     """The largest eigenvalue of X'DX by Lanczos's method. `roots` is the root of the diagonal D.
 
-    `work` has seven rows, each as long as both axes of a matrix, and longer than LANCZOS_STEPS.
+    `work` has seven rows, each as long as `roots` and a row of X, and longer than LANCZOS_STEPS.
     """
     width = roots.size
     current, previous, scaled, image = work[0, :width], work[1, :width], work[2, :width], work[3, :width]
@@ -59,14 +58,17 @@ def curvatures(matrix: Floats, gram: bool, roots: Floats, work: Floats, out: Flo
             current[i] = roots[i] * ((i * i * 0.6180339887498949 + 0.3) % 1 - 0.5)  # Any vector without a pattern.
         clear(previous)
         norm, order, squares[0] = math.sqrt(dot(current, current)), 0, 0.0
-        while order < min(LANCZOS_STEPS, len(matrix[r]) + 4):
+        while order < min(LANCZOS_STEPS, 4 + (len(matrix[r]) if form == COLUMNS else width)):
             for i in range(0, width, LANES):
                 store(current, i, load(current, i) * (1 / norm))
                 store(scaled, i, load(current, i) * load(roots, i))
-            if not gram:
+            if form == COLUMNS:
                 project(matrix[r], scaled, across)
             clear(image)
-            add_combination(matrix[r], scaled if gram else across, image)
+            if form == TRIANGLE:
+                add_symmetric(matrix[r], scaled, image)
+            else:
+                add_combination(matrix[r], across if form == COLUMNS else scaled, image)
             diagonal[order] = along = dot(image, scaled)
             for i in range(0, width, LANES):
                 rest = load(image, i) * load(roots, i) - load(current, i) * along - load(previous, i) * norm

@@ -8,33 +8,36 @@ import math
 
 from .algebra import project
 from .compiling import helper, inlined, kernel
-from .elementary import exp
+from .elementary import exp, exp_as_ratio
 from .layout import LANES, Floats
 from .scoring import length
 from .vector import least, load, minimum, splat, store, total, where
 
 
 @inlined
-def fill_updates(scores: Floats, goals: Floats, gain: float, half_log_step: float, out: Floats) -> None:
-    """out = step * share * (target - output) * slope
+def fill_updates(scores: Floats, goals: Floats, gain: float, half_log_step: float, root: float, out: Floats) -> None:
+    """out[0] = step * share * (target - output) * slope, where `root` is that of the step, held below overflow.
 
     Everything comes from exp(-|score|), so that both classes round alike. Half of the step's logarithm goes inside that
     exponential: a step that has grown past 1e308 then meets a gradient that has fallen below 1e-308.
     """
-    root = exp(splat(min(half_log_step, 700.0)))
     if gain == 0:
         for i in range(0, scores.size, LANES):
-            store(out, i, (load(goals, 0, i) - load(scores, i)) * (load(goals, 1, i) * root * root))
+            store(out, 0, i, (load(goals, 0, i) - load(scores, i)) * (load(goals, 1, i) * (root * root)))
         return
-    inverse_root, factor = 1.0 / root, gain * gain * gain
+    inverse_root, factor = 1 / root, gain * gain * gain
+    # Two short loops overlap their iterations better than one long one.
     for i in range(0, scores.size, LANES):
-        store(out, i, exp(half_log_step - abs(load(scores, i)) * gain))
+        above, below = exp_as_ratio(half_log_step - abs(load(scores, i)) * gain)
+        store(out, 0, i, above)
+        store(out, 1, i, below)
     for i in range(0, scores.size, LANES):
-        tail, target, share = load(out, i), load(goals, 0, i), load(goals, 1, i)
-        near = 1.0 / (tail * inverse_root + 1.0)
-        far = tail * near
-        miss = where(load(scores, i) >= 0.0, (target - 1.0) * root + far, target * root - far)
-        store(out, i, where(share > 0.0, miss * (far * (near * (share * factor))), 0.0))
+        above, below, target, share = load(out, 0, i), load(out, 1, i), load(goals, 0, i), load(goals, 1, i)
+        inverse = 1.0 / (above * inverse_root + below)
+        # The output is near or 1 - near, and far is root * (1 - near).
+        positive, near, far = load(scores, i) >= 0.0, below * inverse, above * inverse
+        miss = where(positive, target - 1.0, target) * root + where(positive, far, -far)
+        store(out, 0, i, where(share > 0.0, miss * far * (near * (share * factor)), 0.0))
 
 
 @helper

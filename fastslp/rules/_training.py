@@ -80,22 +80,22 @@ class Training:
     def _first_state(self, form: int, started: bool) -> perceptron.State:
         sets, gram = self.sets, form != perceptron.COLUMNS
         count, p, width = len(sets), sets.p, layout.padded(sets.n)
-        height = {perceptron.COLUMNS: p + 1, perceptron.GRAM: sets.n, perceptron.TRIANGLE: width}[form]
-        matrix, rate = layout.empty(count, height, width), np.ones(count)
-        perceptron_setup.fill_matrices(sets.rows, p, gram, layout.zeros(p if gram else 0, width), matrix)
+        tiles = width // layout.LANES * (width // layout.LANES + 1), 4 * layout.LANES
+        shape = {perceptron.COLUMNS: (p, width), perceptron.GRAM: (sets.n, width), perceptron.TRIANGLE: tiles}[form]
+        matrix, rate = layout.empty(count, *shape), np.ones(count)
+        room = layout.zeros(p * gram, width), layout.empty(width * (form == perceptron.TRIANGLE), width)
+        perceptron_setup.fill_matrices(sets.rows, form, *room, matrix)
 
         step = self.rule.step
         if step == "auto":
             step = 8.0 if self.rule.activation == "sigmoid" else 0.5  # 0.5 over the squared slope at zero.
-            work = layout.empty(7, layout.padded(max(height, width, perceptron_setup.LANCZOS_STEPS + 1)))
-            perceptron_setup.curvatures(matrix, gram, layout.pad(np.sqrt(self.goals[1])), work, rate)
+            work = layout.empty(7, layout.padded(max(p, width, perceptron_setup.LANCZOS_STEPS + 1)))
+            perceptron_setup.curvatures(matrix, form, layout.pad(np.sqrt(self.goals[1])), work, rate)
             rate = 1 / np.where(rate > 1e-300, rate, 1)
             if gram:
                 matrix *= rate[:, None, None]
         if gram:
             matrix += 1
-        else:
-            matrix[:, p, : sets.n] = 1
 
         scores = layout.zeros(count, width)
         if started:

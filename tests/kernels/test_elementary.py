@@ -7,19 +7,21 @@ from fastslp_kernels.vector import load, store
 
 @njit
 def evaluate(x):
-    out = np.empty((4, x.size))
+    out = np.empty((5, x.size))
     for i in range(0, x.size, 8):
         store(out, 0, i, elementary.exp(load(x, i)))
         store(out, 1, i, elementary.log(load(x, i)))
         cosine, sine = elementary.cosine_and_sine(load(x, i))
         store(out, 2, i, cosine)
         store(out, 3, i, sine)
+        above, below = elementary.exp_as_ratio(load(x, i))
+        store(out, 4, i, above / below)
     return out
 
 
 def test_exp_over_its_whole_range():
     x = np.linspace(-708, 709, 80_000)
-    np.testing.assert_allclose(evaluate(x)[0], np.exp(x), rtol=1e-15)
+    np.testing.assert_allclose(evaluate(x)[[0, 4]], [np.exp(x)] * 2, rtol=1e-15)
 
 
 def test_exp_beyond_its_range():
@@ -34,4 +36,4 @@ def test_log():
 
 def test_cosine_and_sine():
     turns = np.linspace(0, 1, 80_000)
-    np.testing.assert_allclose(evaluate(turns)[2:], [np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)], atol=1e-15)
+    np.testing.assert_allclose(evaluate(turns)[2:4], [np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)], atol=1e-15)
