@@ -42,7 +42,7 @@ def race(benchmark):
     Jobs of one `family` also get the geometric mean of their ratios.
     """
 
-    def run(job, ours, peers, *, target, unit="replicate", flops=None, family=None, rounds=5):
+    def run(job, ours, peers, *, target, unit="replicate", flops=None, family=None, rounds=7):
         answers = {name: side.run() for name, side in peers.items()}  # This compiles them, too.
         answer = ours.run()
         seconds = dict.fromkeys(peers, math.inf)

@@ -4,7 +4,7 @@ import sys
 import time
 from pathlib import Path
 
-from racing import ALL_CORES, Side
+from racing import Side
 
 SMALL = "curve C --rule euclidean --rule fisher --sizes 15,25 --replicates 100 --seed 1"
 README = (Path(__file__).parents[1] / "README.md").read_text().partition(".venv/bin/fastslp ")[2].splitlines()[0]
@@ -22,8 +22,7 @@ def test_a_small_curve(race):
 
 
 def test_the_first_run(report, tmp_path):
-    unpin = (lambda: os.sched_setaffinity(0, ALL_CORES)) if ALL_CORES else None
     empty_cache, started = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, time.perf_counter()
-    finished = python("-m", "fastslp", *README.split(), cwd=tmp_path, env=empty_cache, preexec_fn=unpin)
+    finished = python("-m", "fastslp", *README.split(), cwd=tmp_path, env=empty_cache)
     report(f"The README's command with nothing compiled: {time.perf_counter() - started:.1f} s (aim 15).")
     assert b"Compiling" in finished.stderr

@@ -102,7 +102,7 @@ def _descend(settings: Settings, goals: Floats, state: State, r: int, steps: int
 
 
 @helper
-def _read_weights(form: int, rows: Floats, rate: float, unknowns: Floats, start: Floats, p: int, out: Floats) -> float:
+def read_weights(form: int, rows: Floats, rate: float, unknowns: Floats, start: Floats, p: int, out: Floats) -> float:
     """Returns the bias. `start` holds the starting weights and then their bias."""
     clear(out)
     if form == COLUMNS:
@@ -113,6 +113,16 @@ def _read_weights(form: int, rows: Floats, rate: float, unknowns: Floats, start:
     for j in range(p):
         out[j] = out[j] * rate + start[j]
     return float(start[p]) + _sum(unknowns)
+
+
+@inlined
+def finish_reading(stable: bool, bias: float, p: int, weights: Floats) -> float:
+    """Returns the bias. It and the weights become NaN if the run has diverged."""
+    if stable and dot(weights, weights) + bias * bias < math.inf:
+        return bias
+    for j in range(p):
+        weights[j] = math.nan
+    return math.nan
 
 
 @kernel
@@ -140,10 +150,9 @@ def train(
         for k in range(steps.size):
             _descend(settings, goals, state, r, steps[k], work)
             out = weights[r, column + k]
-            threshold = _read_weights(settings.form, rows[r], state.rate[r], unknowns, start[r], p, out)
-            sound = dot(out, out) + threshold * threshold < math.inf
-            if settings.gain == 0:  # A linear unit's cost passes its first value only if the step is unstable.
-                sound &= _total_cost(settings, goals, scores, unknowns, p) <= progress[FIRST_COST] * (1 + 1e-9)
-            bias[r, column + k] = threshold if sound else math.nan
-            for j in range(0 if sound else p):
-                out[j] = math.nan
+            threshold = read_weights(settings.form, rows[r], state.rate[r], unknowns, start[r], p, out)
+            # A linear unit's cost passes its first value only if the step is unstable.
+            stable = settings.gain > 0 or _total_cost(settings, goals, scores, unknowns, p) <= progress[FIRST_COST] * (
+                1 + 1e-9
+            )
+            bias[r, column + k] = finish_reading(stable, threshold, p, out)

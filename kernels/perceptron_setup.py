@@ -2,7 +2,17 @@
 
 import math
 
-from .algebra import add_combination, add_product, add_symmetric, clear, clear_matrix, dot, pack_symmetric, project, transpose
+from .algebra import (
+    add_combination,
+    add_product,
+    add_symmetric,
+    clear,
+    clear_matrix,
+    dot,
+    pack_symmetric,
+    project,
+    transpose,
+)
 from .compiling import helper, kernel
 from .layout import LANES, Floats
 from .perceptron import COLUMNS, TRIANGLE

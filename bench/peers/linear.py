@@ -2,6 +2,7 @@
 
 import numpy as np
 import sklearn
+from sklearn.covariance import EmpiricalCovariance
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import NearestCentroid
@@ -43,11 +44,17 @@ def ridges_with_numpy(model, replicates, ridges):
     return np.concatenate(errors).T
 
 
+def _pseudo_fisher(X, y, test):
+    means = X.reshape(2, -1, X.shape[1]).mean(axis=1)
+    precision = EmpiricalCovariance(assume_centered=True).fit(X - means[y]).precision_
+    return (test - means.mean(axis=0)) @ (precision @ (means[1] - means[0])) > 0
+
+
 def table_curves_with_sklearn(X, y, sizes, replicates, ridge):
     """Euclidean, pseudo-Fisher and RDA errors, [rule, size, replicate].
 
     With equal classes, ridge regression on the labels has RDA's direction and threshold, and is far faster than
-    shrinkage LDA. The least-squares solver of LDA is the pseudo-inverse.
+    shrinkage LDA. LDA's solvers are wrong on a singular covariance, so pseudo-Fisher takes the covariance estimator's.
     """
     generator, errors = np.random.default_rng(1), np.empty((3, len(sizes), replicates))
     members = [np.flatnonzero(y == k) for k in (0, 1)]
@@ -58,7 +65,7 @@ def table_curves_with_sklearn(X, y, sizes, replicates, ridge):
             learning, test = (X[chosen], y[chosen]), X[rest]
             predictions = [
                 NearestCentroid().fit(*learning).predict(test),
-                LinearDiscriminantAnalysis(solver="lsqr").fit(*learning).predict(test),
+                _pseudo_fisher(*learning, test),
                 Ridge(alpha=ridge * (chosen.size - 2), solver="cholesky").fit(*learning).predict(test) > 0.5,
             ]
             errors[:, i, r] = [

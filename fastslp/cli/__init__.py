@@ -1,5 +1,7 @@
 """The command line. It parses and prints; each command imports what it needs when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -56,6 +58,9 @@ def _start(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:  # The process is ours. Collecting garbage while importing and at exit costs a fifth of a run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     app = typer.Typer(
         callback=_start,
         no_args_is_help=True,

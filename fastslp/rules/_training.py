@@ -1,5 +1,6 @@
 """A block of perceptrons in training, which can be read at any iteration."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,7 +12,7 @@ from fastslp._sets import Sets
 from fastslp._stopping import WORK_PER_CALL, check_stop
 from fastslp.rules._planes import Planes, scores_at
 from fastslp.rules._transforms import frame_of
-from fastslp_kernels import layout, perceptron, perceptron_setup, status, unit
+from fastslp_kernels import layout, perceptron, perceptron_lanes, perceptron_setup, status, unit
 
 if TYPE_CHECKING:
     from fastslp.rules._perceptron import Perceptron
@@ -51,6 +52,29 @@ def choose_form(n: int, p: int, decay: float) -> int:
     return int(perceptron.TRIANGLE if decay == 0 and LARGEST_FULL_GRAM < n <= 3 * p else perceptron.COLUMNS)
 
 
+@functools.cache
+def _tile_entries(n: int) -> Integers:
+    """Where each entry of `perceptron_lanes`' tiles lies in a full Gram matrix. Rows past the last repeat it."""
+    entries = [(min(i + k, n - 1), j) for i in range(0, n, 4) for j in range(i + 4) for k in range(4)]
+    return np.array(entries) @ np.array([layout.padded(n), 1])
+
+
+def _in_lanes(state: perceptron.State, n: int) -> perceptron.State:
+    def interleaved(values: Floats) -> Floats:
+        whole, rest = divmod(len(values), layout.LANES)
+        groups: Floats = layout.empty(whole + bool(rest), values.shape[1], layout.LANES)
+        groups[:whole] = values[: whole * layout.LANES].reshape(whole, layout.LANES, values.shape[1]).mT
+        groups[whole:] = 0
+        groups[whole:, :, :rest] = values[whole * layout.LANES :].T
+        return groups.reshape(len(groups), -1)
+
+    tiles = interleaved(state.matrix.reshape(len(state.matrix), -1).take(_tile_entries(n), axis=1))
+    scores = interleaved(state.scores[:, : layout.padded(n, 4)])
+    return state._replace(
+        matrix=tiles.reshape(len(tiles), -1, 4 * layout.LANES), unknowns=layout.zeros(*scores.shape), scores=scores
+    )
+
+
 class Training:
     """Works in the coordinates of the rule's transform: `sets` and every path are in those, and `frame` leads back.
 
@@ -66,6 +90,10 @@ class Training:
         gain = _GAINS[rule.activation]
         self._settings = perceptron.Settings(form, gain, math.log(rule.growth) / 2, rule.decay, rule.guard)
         self._state = self._first_state(form, started=noise is not None or rule.start is not None)
+        self._train, self._goals = perceptron.train, layout.pad(self.goals)
+        if form == perceptron.GRAM and gain and not rule.guard:
+            self._state = _in_lanes(self._state, sets.n)
+            self._train, self._goals = perceptron_lanes.train, layout.pad(np.repeat(self._goals, layout.LANES, axis=1))
 
     def _starting_point(self, original: Sets, noise: Floats | None) -> tuple[Floats, layout.Codes]:
         start, p = layout.zeros(len(original), layout.padded(original.p + 1)), original.p
@@ -112,7 +140,7 @@ class Training:
         path = Planes.blank(sets, planes=marks.size)
         path.status = self.status.copy()
         work = layout.zeros(4, max(state.scores.shape[1], state.unknowns.shape[1]))
-        fixed = self._settings, layout.pad(self.goals), sets.rows, self._start, sets.p, state
+        fixed = self._settings, self._goals, sets.rows, self._start, sets.p, state
         budget = max(1, WORK_PER_CALL // (2 * state.matrix.size + 100 * state.scores.size))
         column = 0
         while column < marks.size:
@@ -120,7 +148,7 @@ class Training:
             # Short of the next checkpoint, a call writes its column all the same, and the next call writes it again.
             reached = int(np.searchsorted(marks, self.iteration + budget, side="right"))
             stops = marks[column:reached] if reached > column else np.array([self.iteration + budget])
-            perceptron.train(*fixed, np.diff(stops, prepend=self.iteration), column, work, path.weights, path.bias)
+            self._train(*fixed, np.diff(stops, prepend=self.iteration), column, work, path.weights, path.bias)
             column, self.iteration = reached, int(stops[-1])
         return path
 

@@ -84,7 +84,8 @@ WITH_HEADER = {
     "non-breaking spaces": CLEAN.replace(",", "\xa0,\xa0"),
     "unicode minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "exponents": CLEAN.replace("15000", "1.5E+04").replace("0.25,3", "+.25,3."),
-    "percent and currency": HEAD + "150%,-$2,1200.25,a\n25%,$3,980,b\n700%,4.5,15000,a\n250%,0,1,b\n350%,1,20.5,a\n50%,2,30,b\n",
+    "percent and currency": HEAD
+    + "150%,-$2,1200.25,a\n25%,$3,980,b\n700%,4.5,15000,a\n250%,0,1,b\n350%,1,20.5,a\n50%,2,30,b\n",
     "thousands": CLEAN.replace("1200.25", '"1,200.25"').replace("15000", '"15,000"'),
     "thousands with points": GERMAN.replace("1200", "1.200").replace("15000", "15.000"),
     "thousands with spaces": GERMAN.replace("1200", "1\u202f200").replace("15000", "15 000"),

@@ -1,0 +1,70 @@
+"""The Gram form of the perceptron for small sets, with a replicate in each lane.
+
+One small set leaves the core waiting on each step's chain of latencies. Eight together do not. In `State`, the first axis
+of `matrix`, `unknowns` and `scores` is now groups of eight replicates, and each of their numbers has become a vector.
+"""
+
+import math
+
+from .compiling import helper, kernel
+from .layout import LANES, Floats, Integers
+from .perceptron import GRAM, HALF_LOG_STEP, Settings, State, finish_reading, read_weights
+from .unit import fill_updates
+from .vector import load, store
+
+
+@helper
+def _add_symmetric(tiles: Floats, v: Floats, out: Floats) -> None:
+    """out += matrix v. For each four rows, `tiles` has their entries in every column up to the last of them."""
+    t = 0
+    for i in range(0, out.size, 4 * LANES):
+        a, b, c, d = load(out, i), load(out, i + LANES), load(out, i + 2 * LANES), load(out, i + 3 * LANES)
+        va, vb, vc, vd = load(v, i), load(v, i + LANES), load(v, i + 2 * LANES), load(v, i + 3 * LANES)
+        for j in range(0, i + 4 * LANES, LANES):
+            ma, mb = load(tiles, t, 0), load(tiles, t, LANES)
+            mc, md = load(tiles, t, 2 * LANES), load(tiles, t, 3 * LANES)
+            part = load(v, j)
+            a, b, c, d = a + ma * part, b + mb * part, c + mc * part, d + md * part
+            if j < i:
+                store(out, j, load(out, j) + ma * va + mb * vb + mc * vc + md * vd)
+            t += 1
+        store(out, i, a)
+        store(out, i + LANES, b)
+        store(out, i + 2 * LANES, c)
+        store(out, i + 3 * LANES, d)
+
+
+@kernel
+def train(
+    settings: Settings,
+    goals: Floats,
+    rows: Floats,
+    start: Floats,
+    p: int,
+    state: State,
+    steps: Integers,
+    column: int,
+    work: Floats,
+    weights: Floats,
+    bias: Floats,
+) -> None:
+    """As `perceptron.train`, for a bounded unit with no guard and no decay."""
+    n, updates = rows.shape[1], work[0]
+    own = work[2, : (n + LANES - 1) & -LANES]
+    for group in range(len(state.matrix)):
+        tiles, unknowns, scores = state.matrix[group], state.unknowns[group], state.scores[group]
+        half_log_step = state.progress[group, HALF_LOG_STEP]
+        for k in range(steps.size):
+            for _ in range(steps[k]):
+                fill_updates(scores, goals, settings.gain, half_log_step, math.exp(min(half_log_step, 700.0)), work)
+                for i in range(0, scores.size, LANES):
+                    store(unknowns, i, load(unknowns, i) + load(updates, i))
+                _add_symmetric(tiles, updates, scores)
+                half_log_step += settings.half_log_growth
+            for r in range(group * LANES, min((group + 1) * LANES, len(rows))):
+                for i in range(n):
+                    own[i] = unknowns[i * LANES + r - group * LANES]
+                out = weights[r, column + k]
+                threshold = read_weights(GRAM, rows[r], state.rate[r], own, start[r], p, out)
+                bias[r, column + k] = finish_reading(True, threshold, p, out)
+        state.progress[group, HALF_LOG_STEP] = half_log_step
