@@ -3,9 +3,11 @@
 They stand in for BLAS, whose calls cost more than these small sums, and whose rounding depends on a row's neighbours.
 """
 
-from .compiling import helper, inlined
+from .compiling import MANY_REGISTERS, helper, inlined
 from .layout import LANES, Floats
 from .vector import Vector, fold, load, splat, store, total
+
+Four = tuple[Vector, Vector, Vector, Vector]
 
 _DEPTH = 64  # Terms summed per pass of a matrix product, so that a strip of the right factor stays in the cache.
 
@@ -126,20 +128,29 @@ def pack_symmetric(matrix: Floats, tiles: Floats) -> None:
 
 
 @inlined
+def apply_tile(tiles: Floats, t: int, part: Vector, sums: Four, factors: Four, mirrored: Vector) -> tuple[Four, Vector]:
+    """Each row of a tile, times `part`, goes to its own sum, and times its factor to `mirrored`."""
+    # A row at a time, so that few registers are needed.
+    row = load(tiles, t, 0)
+    a, mirrored = sums[0] + row * part, mirrored + row * factors[0]
+    row = load(tiles, t, LANES)
+    b, mirrored = sums[1] + row * part, mirrored + row * factors[1]
+    row = load(tiles, t, 2 * LANES)
+    c, mirrored = sums[2] + row * part, mirrored + row * factors[2]
+    row = load(tiles, t, 3 * LANES)
+    return (a, b, c, sums[3] + row * part), mirrored + row * factors[3]
+
+
+@inlined
 def _four_symmetric_rows(tiles: Floats, t: int, i: int, v: Floats, out: Floats) -> Vector:
     """Rows i to i + 3, whose first tile is t. Each tile off the diagonal serves its mirror image too."""
-    diagonal = i & -LANES
-    a = b = c = d = splat(0.0)
-    va, vb, vc, vd = splat(v[i]), splat(v[i + 1]), splat(v[i + 2]), splat(v[i + 3])
+    diagonal, zero = i & -LANES, splat(0.0)
+    sums, factors = (zero, zero, zero, zero), (splat(v[i]), splat(v[i + 1]), splat(v[i + 2]), splat(v[i + 3]))
     for j in range(0, diagonal, LANES):
-        ma, mb, mc, md = load(tiles, t, 0), load(tiles, t, LANES), load(tiles, t, 2 * LANES), load(tiles, t, 3 * LANES)
-        part = load(v, j)
-        a, b, c, d = a + ma * part, b + mb * part, c + mc * part, d + md * part
-        store(out, j, load(out, j) + ma * va + mb * vb + mc * vc + md * vd)
+        sums, mirrored = apply_tile(tiles, t, load(v, j), sums, factors, load(out, j))
+        store(out, j, mirrored)
         t += 1
-    part = load(v, diagonal)
-    a, b = a + part * load(tiles, t, 0), b + part * load(tiles, t, LANES)
-    c, d = c + part * load(tiles, t, 2 * LANES), d + part * load(tiles, t, 3 * LANES)
+    a, b, c, d = apply_tile(tiles, t, load(v, diagonal), sums, factors, zero)[0]
     return fold(fold(a, b), fold(c, d))
 
 
@@ -189,9 +200,9 @@ def add_product(left: Floats, right: Floats, out: Floats, lower: bool) -> None:
     rows, depth, width = len(left), len(right), right.shape[1]
     for start in range(0, depth, _DEPTH):
         stop = min(start + _DEPTH, depth)
-        for j in range(0, width, 2 * LANES):
+        for j in range(0, width, 2 * LANES if MANY_REGISTERS else LANES):
             for i in range(j if lower else 0, rows, 4):
-                if j + LANES < width and not (lower and i < j + LANES):
+                if MANY_REGISTERS and j + LANES < width and not (lower and i < j + LANES):
                     _add_tile(left, right, out, i, j, start, stop, True)
                 else:
                     _add_tile(left, right, out, i, j, start, stop, False)

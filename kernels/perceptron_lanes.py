@@ -6,6 +6,7 @@ of `matrix`, `unknowns` and `scores` is now groups of eight replicates, and each
 
 import math
 
+from .algebra import apply_tile
 from .compiling import helper, kernel
 from .layout import LANES, Floats, Integers
 from .perceptron import GRAM, HALF_LOG_STEP, Settings, State, finish_reading, read_weights
@@ -18,20 +19,17 @@ def _add_symmetric(tiles: Floats, v: Floats, out: Floats) -> None:
     """out += matrix v. For each four rows, `tiles` has their entries in every column up to the last of them."""
     t = 0
     for i in range(0, out.size, 4 * LANES):
-        a, b, c, d = load(out, i), load(out, i + LANES), load(out, i + 2 * LANES), load(out, i + 3 * LANES)
-        va, vb, vc, vd = load(v, i), load(v, i + LANES), load(v, i + 2 * LANES), load(v, i + 3 * LANES)
-        for j in range(0, i + 4 * LANES, LANES):
-            ma, mb = load(tiles, t, 0), load(tiles, t, LANES)
-            mc, md = load(tiles, t, 2 * LANES), load(tiles, t, 3 * LANES)
-            part = load(v, j)
-            a, b, c, d = a + ma * part, b + mb * part, c + mc * part, d + md * part
-            if j < i:
-                store(out, j, load(out, j) + ma * va + mb * vb + mc * vc + md * vd)
+        sums = load(out, i), load(out, i + LANES), load(out, i + 2 * LANES), load(out, i + 3 * LANES)
+        factors = load(v, i), load(v, i + LANES), load(v, i + 2 * LANES), load(v, i + 3 * LANES)
+        for j in range(0, i, LANES):
+            sums, mirrored = apply_tile(tiles, t, load(v, j), sums, factors, load(out, j))
+            store(out, j, mirrored)
             t += 1
-        store(out, i, a)
-        store(out, i + LANES, b)
-        store(out, i + 2 * LANES, c)
-        store(out, i + 3 * LANES, d)
+        for k in range(4):
+            sums = apply_tile(tiles, t + k, factors[k], sums, factors, factors[k])[0]
+        t += 4
+        for k in range(4):
+            store(out, i + k * LANES, sums[k])
 
 
 @kernel
