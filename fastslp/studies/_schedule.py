@@ -70,8 +70,11 @@ class Schedule:
             if not short:
                 continue
             first = min(short.values())
+            # Tasks shrink towards the end, so that the workers finish together.
+            fair = (self.ledger.replicates - first) * (len(self._turns) + 1) // (2 * self.workers - 1)
+            length = max(1, lane.length // GROWTH, min(lane.length, fair))
             # Members that lag catch up, and then share their draws with the rest.
-            count = min(lane.length, min({*short.values(), self.ledger.replicates} - {first}) - first)
+            count = min(length, min({*short.values(), self.ledger.replicates} - {first}) - first)
             task = Task(lane.point, lane.group, tuple(i for i, n in short.items() if n == first), first, count)
             for member in task.members:
                 lane.issued[member] += count
@@ -83,8 +86,7 @@ class Schedule:
     def accept(self, task: Task, outcome: Outcome) -> None:
         lane = self._lanes[task.point, task.group]
         affordable = int(task.count * self.task_seconds / max(outcome.seconds, 1e-6))
-        fair = self.ledger.replicates * len(self._lanes) // (2 * self.workers)
-        lane.length = max(1, min(affordable, max(GROWTH * task.count, lane.length), self._longest, fair))
+        lane.length = max(1, min(affordable, max(GROWTH * task.count, lane.length), self._longest))
         lane.finished[task] = outcome
         self._held += 1
         while lane.waiting and lane.waiting[0] in lane.finished:
