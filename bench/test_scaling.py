@@ -50,8 +50,10 @@ def test_ten_times_the_replicates(rule, report, tmp_path):
 
 @pytest.mark.parametrize("rule", JOBS)
 def test_two_workers(rule, report, all_cores):
-    (one, alone), (two, shared) = (timed(rule, 5 * JOBS[rule], workers=workers) for workers in (1, 2))
-    np.testing.assert_array_equal(alone, shared)
+    # In turn, since a shared machine's speed drifts.
+    times, errors = zip(*(timed(rule, 5 * JOBS[rule], workers=workers) for workers in (1, 2) * 2), strict=True)
+    one, two = min(times[::2]), min(times[1::2])
+    np.testing.assert_array_equal(*errors[:2])
     report(
         f"{rule}: {5 * JOBS[rule]:,} replicates take {one:.3g} s on one worker, and two are {one / two:.2f} times as "
         f"fast (aim: at least 1.8{'; short' * (one < 1.8 * two)})."
