@@ -11,8 +11,8 @@ from numba.core import caching, codegen, config
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Fused multiply-adds only: NaN keeps its meaning, and sums keep the order in which they are written. Compiled code cannot
-# allocate, so passing it arrays costs nothing.
+# Fused multiply-adds only: NaN keeps its meaning, and sums keep the order in which they are written. Compiled code
+# cannot allocate, so passing it arrays costs nothing.
 _OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 MANY_REGISTERS = "+avx512f" in _FEATURES  # Room for 32 vectors. AVX2 has room for 8.

@@ -1,7 +1,7 @@
 """The Gram form of the perceptron for small sets, with a replicate in each lane.
 
-One small set leaves the core waiting on each step's chain of latencies. Eight together do not. In `State`, the first axis
-of `matrix`, `unknowns` and `scores` is now groups of eight replicates, and each of their numbers has become a vector.
+One small set leaves the core waiting on each step's chain of latencies. Eight together do not. In `State`, the first
+axis of `matrix`, `unknowns` and `scores` counts groups of eight replicates, and each of their numbers is a vector.
 """
 
 import math

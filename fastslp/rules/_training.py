@@ -56,7 +56,7 @@ def choose_form(n: int, p: int, decay: float) -> int:
 def _tile_entries(n: int) -> Integers:
     """Where each entry of `perceptron_lanes`' tiles lies in a full Gram matrix. Rows past the last repeat it."""
     entries = [(min(i + k, n - 1), j) for i in range(0, n, 4) for j in range(i + 4) for k in range(4)]
-    return np.array(entries) @ np.array([layout.padded(n), 1])
+    return np.array([row * layout.padded(n) + column for row, column in entries], dtype=np.int64)
 
 
 def _in_lanes(state: perceptron.State, n: int) -> perceptron.State:
