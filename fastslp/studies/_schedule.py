@@ -26,6 +26,7 @@ class _Lane:
     group: int
     issued: list[int]  # For each member, the replicates that are done or under way.
     length: int = 1
+    quickest: float = math.inf  # The seconds of its quickest task.
     waiting: deque[Task] = field(default_factory=deque)
     finished: dict[Task, Outcome] = field(default_factory=dict)
 
@@ -85,8 +86,7 @@ class Schedule:
 
     def accept(self, task: Task, outcome: Outcome) -> None:
         lane = self._lanes[task.point, task.group]
-        affordable = int(task.count * self.task_seconds / max(outcome.seconds, 1e-6))
-        lane.length = max(1, min(affordable, max(GROWTH * task.count, lane.length), self._longest))
+        self._pace(lane, task.count, max(outcome.seconds, 1e-6))
         lane.finished[task] = outcome
         self._held += 1
         while lane.waiting and lane.waiting[0] in lane.finished:
@@ -100,6 +100,13 @@ class Schedule:
                     self._check_precision(cell)
                     if cell in self.precise:
                         self.ledger.forget(*cell, self.ends[cell], self.done[cell])
+
+    def _pace(self, lane: _Lane, count: int, seconds: float) -> None:
+        """A task aims at `task_seconds`, or at several times the quickest, which may be nearly all fixed cost."""
+        is_first, lane.quickest = lane.quickest == math.inf, min(lane.quickest, seconds)
+        # The first may have waited for the compiler.
+        aim = max(self.task_seconds, 0 if is_first else GROWTH * lane.quickest)
+        lane.length = max(1, min(int(count * aim / seconds), max(GROWTH * count, lane.length), self._longest))
 
     def _check_precision(self, cell: Cell) -> None:
         """Steps through fixed prefixes, so that where a cell stops does not depend on how its tasks were cut."""
