@@ -6,7 +6,7 @@ import numbers
 import sys
 import traceback
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class InputError(ValueError):
@@ -30,6 +30,10 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
     close = difflib.get_close_matches(str(name), known, n=1)
     hint = f" (did you mean {close[0]!r}?)" if close else ""
     return InputError(f"Unknown {what} {name!r}{hint}; choose from {', '.join(known)}.")
+
+
+def listing(items: Sequence[str], most: int = 8) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def whole_number(name: str, value: object, least: int = 1, most: int = 2**31 - 1) -> int:

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+import sys
 
 from fastslp._errors import whole_number
 from fastslp._sizes import Counts
@@ -12,6 +13,10 @@ STREAMS_VERSION = 1
 
 def resolve_seed(seed: int | None) -> int:
     return secrets.randbits(48) if seed is None else whole_number("The seed", seed, 0, 2**128 - 1)
+
+
+def announce_seed(seed: int) -> None:
+    print(f"The seed is {seed}.", file=sys.stderr)
 
 
 def stream_key(seed: int, purpose: str, counts: Counts) -> int:

@@ -1,5 +1,6 @@
+from fastslp._ties import TOLERANCE
 from fastslp.cli._flags import Keep, Rules, RunningFlags, Sizes, SourceText, TableFlags, Tolerance, given, listed
-from fastslp.cli._studies import TOLERANCE, conduct
+from fastslp.cli._studies import conduct
 
 
 def curve(

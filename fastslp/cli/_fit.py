@@ -4,10 +4,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fastslp._errors import InputError
-from fastslp.cli._flags import Overwrite, Seed, TableFlags, given
-from fastslp.cli._output import say
-from fastslp.cli._select import NetworkFlags
-from fastslp.cli._studies import announcing_compilation
+from fastslp.cli._flags import NetworkFlags, Overwrite, Seed, TableFlags, given
+from fastslp.cli._output import announcing_compilation, say
 
 
 def fit(

@@ -58,7 +58,7 @@ class DialectFlags:
     skip: Annotated[int | None, Option(help="Lines to pass over at the top.")] = None
 
     def given(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
+        return given(**vars(self))
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,20 @@ class TableFlags(DialectFlags):
         source = make_source(options | self.given())
         say(getattr(source, "_assumed", ""))
         return source
+
+
+@dataclass(frozen=True)
+class NetworkFlags:
+    """How a network is coded, trained and stopped."""
+
+    coding: Annotated[str | None, Option(metavar="per-class|ordered", help="An output per class, or one.")] = None
+    targets: Annotated[str | None, Option(help="As 0.1/0.9, or one for each ordered class: 0.1/0.5/0.9.")] = None
+    optimiser: Annotated[str | None, Option(metavar="rprop|gradient", help="rprop needs no tuning.")] = None
+    step: Annotated[str | None, Option(metavar="auto|NUMBER", help="The gradient's factor, or rprop's first.")] = None
+    iterations: Annotated[int | None, Option(help="500 by default.")] = None
+    stop: Annotated[str | None, Option(metavar="best|last|patience", help="Which weights to keep.")] = None
+    patience: Annotated[int | None, Option(help="Iterations without improvement that end training; 10.")] = None
+    transform: Annotated[str | None, Option(metavar="zscore|none", help="Fitted within each fold.")] = None
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """Tables go to stdout, and everything else to stderr."""
 
+import contextlib
 import csv
 import json
 import math
 import re
 import sys
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -22,6 +24,24 @@ def say(text: str) -> None:
         print(_visible(text), file=sys.stderr, flush=True)
 
 
+@contextlib.contextmanager
+def announcing_compilation() -> Iterator[None]:
+    from numba.core import event
+
+    first = threading.Lock()
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            if first.acquire(blocking=False):
+                say("Compiling the kernels that this needs, for this CPU. Later runs start at once.")
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield
+
+
 def print_rows(rows: Sequence[Mapping[str, Any]], table_format: str) -> None:
     columns = list(dict.fromkeys(name for row in rows for name in row))
     cells = [[_defined(row.get(name)) for name in columns] for row in rows]
@@ -31,7 +51,7 @@ def print_rows(rows: Sequence[Mapping[str, Any]], table_format: str) -> None:
         print(json.dumps([dict(zip(columns, line, strict=True)) for line in plain], indent=1))
     elif table_format == "csv":
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerows([as_spreadsheet_text(cell) for cell in line] for line in [columns, *cells])
+        writer.writerows([_as_spreadsheet_text(cell) for cell in line] for line in [columns, *cells])
     else:
         _print_aligned(columns, cells)
     sys.stdout.flush()
@@ -42,7 +62,7 @@ def _defined(value: Any) -> Any:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
-def as_spreadsheet_text(cell: object) -> object:
+def _as_spreadsheet_text(cell: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
     risky = isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{cell}" if risky and not _PLAIN_NUMBER.fullmatch(str(cell)) else cell

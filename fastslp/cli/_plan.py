@@ -5,8 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from fastslp.cli._flags import Format, Overwrite, Rules, Seed, SourceText, TableFlags, TableFormat, given, numbers
-from fastslp.cli._output import print_rows, say
-from fastslp.cli._studies import announcing_compilation
+from fastslp.cli._output import announcing_compilation, print_rows, say
 
 
 def plan(

@@ -4,8 +4,7 @@ from typing import Annotated
 from typer import Argument
 
 from fastslp.cli._flags import DialectFlags, Format, TableFormat
-from fastslp.cli._output import print_rows, say
-from fastslp.cli._studies import announcing_compilation
+from fastslp.cli._output import announcing_compilation, print_rows, say
 
 
 def predict(
@@ -18,7 +17,7 @@ def predict(
     from fastslp._arrays import finite_array
     from fastslp._model_file import read_model
     from fastslp._models import decided, decisions
-    from fastslp.sources._tables import read_features
+    from fastslp.sources._features import read_features
 
     stored = read_model(model)
     classes, features = stored.origin.classes, stored.origin.features

@@ -5,8 +5,7 @@ from typer import Argument, Option
 
 from fastslp._errors import InputError
 from fastslp.cli._flags import Format, Overwrite, TableFormat
-from fastslp.cli._output import print_rows, say
-from fastslp.cli._studies import announcing_compilation
+from fastslp.cli._output import announcing_compilation, print_rows, say
 from fastslp.papers._catalogue import SEED, Experiment, chosen
 
 

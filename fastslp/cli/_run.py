@@ -3,9 +3,10 @@ from typing import Annotated
 
 from typer import Argument
 
+from fastslp._ties import TOLERANCE
 from fastslp.cli._flags import RunningFlags, Tolerance
 from fastslp.cli._output import say
-from fastslp.cli._studies import TOLERANCE, conduct_grid, running_options
+from fastslp.cli._studies import conduct_grid, running_options
 
 
 def run(

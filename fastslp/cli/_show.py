@@ -2,9 +2,9 @@ from typing import Annotated
 
 from typer import Option
 
+from fastslp._ties import TOLERANCE
 from fastslp.cli._flags import Archive, Format, Priors, TableFormat, Tolerance, numbers
 from fastslp.cli._output import print_rows, say
-from fastslp.cli._studies import TOLERANCE
 
 
 def show(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from fastslp.papers._claims import Claim
-from fastslp.studies._runner import Running
+from fastslp.studies._running import Running
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from fastslp._errors import FastslpWarning, InputError, whole_number
+from fastslp._errors import FastslpWarning, InputError
 from fastslp._files import claim, refuse_existing, replacing
 from fastslp._streams import resolve_seed
 from fastslp.papers import _plots, _report
@@ -14,6 +14,7 @@ from fastslp.papers._catalogue import Experiment
 from fastslp.papers._experiment import Findings, Setting
 from fastslp.papers._record import Record, Section
 from fastslp.results._figures import figure_file
+from fastslp.studies._running import checked_threads
 
 FORMATS = ("png", "svg", "pdf")
 RECORD, REPORT, CLAIMS = "findings.json", "report.html", "claims.csv"
@@ -30,9 +31,7 @@ def reproduce(
     announce: Callable[[Experiment], None],
 ) -> dict[str, Section]:
     """The sections of these experiments. The report also keeps those of earlier runs in the folder."""
-    seed = resolve_seed(seed)
-    if workers is not None:
-        whole_number("workers", workers, most=1024)
+    seed, workers = resolve_seed(seed), checked_threads(workers)
     _make(folder)
     with contextlib.ExitStack() as held:
         paths = {name: held.enter_context(claim(folder / name)) for name in (RECORD, REPORT, CLAIMS)}

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from fastslp._arrays import Floats
-from fastslp._errors import InputError
+from fastslp._errors import InputError, listing
 from fastslp._streams import stream_key
 from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point, Verdict
 from fastslp.planning._forecast import Family, Forecast
@@ -129,7 +129,7 @@ def _cause(pilot: Dataset, rule: Rule, anchor: int, why: str) -> str:
         return f"{why}; use rda"
     flat = np.all([np.ptp(pilot.X[pilot.y == k], axis=0) == 0 for k in (0, 1)], axis=0)
     if names := [repr(pilot.features[column]) for column in np.flatnonzero(flat)]:
-        listed = ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
+        listed = listing(names, 5)
         subject, them = (f"features {listed} are", "them") if names[1:] else (f"feature {listed} is", "it")
         return f"{subject} constant within the classes; drop {them}, or use pseudo-fisher"
     return f"{why}; use pseudo-fisher or rda"

@@ -1,13 +1,12 @@
 """How many rows per class each rule needs."""
 
-import sys
 from collections.abc import Iterable
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from fastslp._errors import InputError, real_number, whole_number
-from fastslp._streams import resolve_seed
+from fastslp._streams import announce_seed, resolve_seed
 from fastslp.planning._answer import Answer, Goal
 from fastslp.planning._exact import LARGEST_SIZE, exact_answer
 from fastslp.planning._measuring import Effort
@@ -18,6 +17,7 @@ from fastslp.sources._dataset import Dataset
 from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import Source
 from fastslp.studies._members import Entry, checked_rules
+from fastslp.studies._running import checked_threads
 from fastslp.studies._study import as_list, checked_source
 from fastslp.theory import NoFormula
 
@@ -63,7 +63,7 @@ def plan(
     effort = Effort(
         whole_number("replicates", replicates, _fewest_replicates(goal)),
         resolve_seed(seed),
-        None if workers is None else whole_number("workers", workers, most=1024),
+        checked_threads(workers),
         real_number("seconds", seconds, 0),
     )
     if isinstance(source, Dataset):
@@ -77,7 +77,7 @@ def plan(
         point.kind != "exact" for answer in answers for point in answer.points
     )
     if seed is None and has_drawn:
-        print(f"The seed is {effort.seed}.", file=sys.stderr)
+        announce_seed(effort.seed)
     anchor = anchor_size(source) if isinstance(source, Dataset) else None
     return Plan(effort.seed if has_drawn else None, source.name, goal, answers, anchor)
 

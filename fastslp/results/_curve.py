@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastslp._arrays import Floats, finite_array
-from fastslp._errors import InputError, real_number
+from fastslp._errors import InputError
 from fastslp.results._result import Label, Result, Row
 from fastslp.results._statistics import Estimate, Place, cells, describe, estimate, series, sweep_points
 from fastslp_kernels import status
@@ -43,7 +43,6 @@ def rows_per_class(size: Label) -> float:
 
 
 def conclusion(result: Result, tolerance: float) -> str:
-    real_number("The tolerance", tolerance, 0, 1)
     names, sizes = result.axes("error")["rule"], result.axes("error")["size"]
     if len(names) < 2:
         return ""

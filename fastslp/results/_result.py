@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastslp._arrays import Array
 from fastslp._errors import InputError, unknown
+from fastslp._ties import TOLERANCE, checked_tolerance
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,9 +73,9 @@ class Result:
 
         return _frame(paired_rows(self, first, second, quantity))
 
-    def conclusion(self, *, tolerance: float = 0.005) -> str:
+    def conclusion(self, *, tolerance: float = TOLERANCE) -> str:
         """What the study shows, in words. Errors that differ by less than `tolerance` tie."""
-        return str(self._view.conclusion(self, tolerance))
+        return str(self._view.conclusion(self, checked_tolerance(tolerance)))
 
     def plot(self, ax: "Axes | None" = None, *, quantity: str | None = None) -> "Axes":
         """Draws the study, or another of its quantities, on `ax` or on a new figure."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import stdtrit
 
-from fastslp._errors import InputError, real_number
+from fastslp._errors import InputError
 from fastslp.results._curve import source_title
 from fastslp.results._result import Result, Row
 from fastslp.results._statistics import Place, cells, describe, estimate, series, sweep_points
@@ -56,7 +56,6 @@ def leaders(result: Result, point: Place, size: int, quantity: str, tolerance: f
 
 
 def conclusion(result: Result, tolerance: float) -> str:
-    real_number("The tolerance", tolerance, 0, 1)
     sentences, used = [], set()
     for point, labels in sweep_points(result):
         used.add(quantity := criterion(result, labels))

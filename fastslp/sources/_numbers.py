@@ -98,3 +98,13 @@ def meaning(cell: Cell) -> Cell:
     if fits(cell, ".") or fits(cell, ","):
         return to_number(cell, "." if fits(cell, ".") else ",")
     return unicodedata.normalize("NFKC", cell).casefold().replace(" ", "")
+
+
+def holds_names(cells: Sequence[Cell]) -> bool:
+    """Whether the cells could name rows: words or whole numbers, and all different."""
+    return len(set(cells)) == len(cells) and all(is_text(cell) or is_whole(cell) for cell in cells)
+
+
+def is_whole(cell: Cell) -> bool:
+    value = meaning(cell)
+    return isinstance(value, float) and value.is_integer()

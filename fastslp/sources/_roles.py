@@ -8,11 +8,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from fastslp._errors import InputError
+from fastslp._errors import InputError, listing
 from fastslp.sources._cells import as_cell
-from fastslp.sources._columns import Columns, holds_names, is_whole, listing
+from fastslp.sources._columns import Columns
 from fastslp.sources._layout import LABEL_NAMES
-from fastslp.sources._numbers import Cell, as_text, is_text, lacks_label, lacks_number, meaning
+from fastslp.sources._numbers import Cell, as_text, holds_names, is_text, is_whole, lacks_label, lacks_number, meaning
 
 _IDENTIFIER = re.compile(
     r"(?i:(.*[ _.-])?id|id[ _.-].*|#|no\.?|nr\.?|row|(sample|patient|subject|case|row)[ _.-]?(id|no\.?|number)?)"

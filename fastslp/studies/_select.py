@@ -22,7 +22,8 @@ from fastslp.sources._dataset import Dataset
 from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import Source
 from fastslp.studies._grid import Grid
-from fastslp.studies._runner import Running, run
+from fastslp.studies._runner import run
+from fastslp.studies._running import Running
 from fastslp.studies._study import Study, as_label, as_list, checked_source, refuse_repeats
 from fastslp_kernels import status
 

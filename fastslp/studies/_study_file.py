@@ -12,7 +12,8 @@ from fastslp._files import PathLike
 from fastslp._streams import resolve_seed
 from fastslp.results._result import Result
 from fastslp.studies._grid import Grid
-from fastslp.studies._runner import Running, run
+from fastslp.studies._runner import run
+from fastslp.studies._running import Running
 from fastslp.studies._study import refuse_repeats
 from fastslp.studies._sweeps import RUNNING_KEYS, make_grid
 

@@ -19,7 +19,8 @@ from fastslp.sources._source import Source
 from fastslp.studies._foreign import ForeignRule
 from fastslp.studies._grid import Grid
 from fastslp.studies._members import checked_keep, checked_rules, feature_labels, mean_in_order, shortfall_notes
-from fastslp.studies._runner import Running, run
+from fastslp.studies._runner import run
+from fastslp.studies._running import Running
 from fastslp.studies._study import Study, as_list, checked_sizes, checked_source
 from fastslp_kernels import status
 

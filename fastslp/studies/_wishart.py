@@ -12,7 +12,8 @@ from fastslp._streams import stream_key
 from fastslp.results._result import Label, Result
 from fastslp.results._wishart import ORDERS
 from fastslp.studies._grid import Grid
-from fastslp.studies._runner import Running, run
+from fastslp.studies._runner import run
+from fastslp.studies._running import Running
 from fastslp.studies._study import Study, as_list, refuse_repeats
 from fastslp_kernels import layout, philox, status, wishart
 

@@ -16,7 +16,7 @@ from sklearn.datasets import load_breast_cancer
 
 from fastslp import FastslpWarning, InputError, read_table
 from fastslp.sources import _cells
-from fastslp.sources._tables import read_features
+from fastslp.sources._features import read_features
 
 EXAMPLE = Path(__file__).parents[2] / "data" / "breast-cancer.csv"
 X = [[1.5, -2, 1200.25], [0.25, 3, 980], [7, 4.5, 15000], [2.5, 0, 1], [3.5, 1, 20.5], [0.5, 2, 30]]
