@@ -7,7 +7,7 @@ import numpy as np
 
 from fastslp._arrays import Floats, Integers
 from fastslp._errors import InputError
-from fastslp.networks._fit import Network, fit_network, network_classes
+from fastslp.networks._fit import Network, code_distances, fit_network
 from fastslp.networks._options import Training
 from fastslp.rules._fit import as_sets, fit_own_sets
 from fastslp.rules._perceptron import Perceptron
@@ -70,7 +70,7 @@ def network_model(hidden: int, training: Training, X: Floats, y: Integers, seed:
 def decisions(model: Model, X: Floats, classes: int) -> Floats:
     """For two classes [row], positive for the second. For more, [row, class], largest for the class predicted."""
     if isinstance(model, Network):
-        distances = network_classes(model, X)[1]
+        distances = code_distances(model, X)
         return distances[:, 0] - distances[:, 1] if classes == 2 else -distances
     if classes == 2:
         return np.asarray(X @ model.weights[0] + model.bias[0])

@@ -3,9 +3,11 @@
 They stand in for BLAS, whose calls cost more than these small sums, and whose rounding depends on a row's neighbours.
 """
 
+import math
+
 from .compiling import MANY_REGISTERS, helper, inlined
 from .layout import LANES, Floats
-from .vector import Vector, fold, load, splat, store, total
+from .vector import Vector, fold, greatest, load, maximum, splat, store, total
 
 Four = tuple[Vector, Vector, Vector, Vector]
 
@@ -30,6 +32,25 @@ def dot(a: Floats, b: Floats) -> float:
     for j in range(0, a.size, LANES):
         sums += load(a, j) * load(b, j)
     return total(sums)  # type: ignore[no-any-return]
+
+
+@helper
+def length(v: Floats) -> float:
+    """|v|, without overflow or underflow on the way."""
+    most, squares = splat(0.0), splat(0.0)
+    for j in range(0, v.size, LANES):
+        most = maximum(most, abs(load(v, j)))
+    unit = max(greatest(most), 1e-300)
+    for j in range(0, v.size, LANES):
+        part = load(v, j) * (1 / unit)
+        squares += part * part
+    return unit * math.sqrt(total(squares))
+
+
+@helper
+def rescale(factor: float, v: Floats, out: Floats) -> None:
+    for j in range(0, out.size, LANES):
+        store(out, j, load(v, j) * factor)
 
 
 @helper

@@ -5,7 +5,7 @@ import math
 from .compiling import inlined
 from .vector import Vector, as_floats, as_words, minimum, where
 
-_ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, which is left in the low bits.
+ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, which is left in the low bits.
 _LOG2_HIGH, _LOG2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _INVERSE_LOG2 = 1 / math.log(2)
 _EXP = tuple(1 / math.factorial(k) for k in range(13))
@@ -14,7 +14,7 @@ _ATANH = tuple(2 / (2 * k + 1) for k in range(10))
 _SINE = tuple((-1) ** k * (math.pi / 2) ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(8))
 _COSINE = tuple((-1) ** k * (math.pi / 2) ** (2 * k) / math.factorial(2 * k) for k in range(9))
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
-_ONE_BITS = 0x3FF0000000000000
+ONE_BITS = 0x3FF0000000000000
 _TWO_TO_52_BITS = 0x4330000000000000
 
 
@@ -29,8 +29,8 @@ def _series(x: Vector, terms: tuple[float, ...]) -> Vector:
 @inlined
 def _reduced(x: Vector) -> tuple[Vector, Vector]:
     """exp(x) = 2^k exp(r), with |r| at most log(2)/2. Returns r, and k as words to add to a float's."""
-    shifted = x * _INVERSE_LOG2 + _ROUNDER
-    power = shifted - _ROUNDER
+    shifted = x * _INVERSE_LOG2 + ROUNDER
+    power = shifted - ROUNDER
     return x - power * _LOG2_HIGH - power * _LOG2_LOW, as_words(shifted) << 52
 
 
@@ -61,7 +61,7 @@ def exp(x: Vector) -> Vector:
 def log(x: Vector) -> Vector:
     """For positive, normal numbers."""
     # x = 2^power m, with m between sqrt(1/2) and sqrt(2).
-    bits = as_words(x) + (_ONE_BITS - _SQRT_HALF_BITS)
+    bits = as_words(x) + (ONE_BITS - _SQRT_HALF_BITS)
     power = as_floats((bits >> 52) | _TWO_TO_52_BITS) - (2.0**52 + 1023)
     m = as_floats((bits & 0xFFFFFFFFFFFFF) + _SQRT_HALF_BITS)
     s = (m - 1.0) / (m + 1.0)
@@ -71,8 +71,8 @@ def log(x: Vector) -> Vector:
 @inlined
 def cosine_and_sine(turns: Vector) -> tuple[Vector, Vector]:
     """Of the angle 2 pi turns."""
-    shifted = turns * 4.0 + _ROUNDER
-    r = turns * 4.0 - (shifted - _ROUNDER)
+    shifted = turns * 4.0 + ROUNDER
+    r = turns * 4.0 - (shifted - ROUNDER)
     cosine, sine = _series(r * r, _COSINE), r * _series(r * r, _SINE)
     quadrant = as_words(shifted)
     upright = (quadrant & 1) == 0

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from . import status
-from .algebra import add_scaled, clear, copy, dot, project
+from .algebra import add_scaled, clear, copy, dot, project, rescale
 from .billiard import Cone, glide, score, weight_dot
 from .compiling import helper, inlined, kernel
 from .layout import LANES, Codes, Floats, Integers
@@ -98,15 +98,9 @@ def _draw_normal(block: Block, r: int, step: int, room: Room, out: Floats) -> No
 @inlined
 def _keep(cone: Cone, prior: Prior, point: Floats, scores: Floats, out: Draws, r: int, draw: int) -> None:
     weights, inverse = out.weights[r, draw], 1 / math.sqrt(weight_dot(point, point))
-    _scale(inverse, point, weights)
+    rescale(inverse, point, weights)
     out.margins[r, draw] = _margin(cone, point, scores)
     out.bias[r, draw] = prior.lever * point[weights.size] * inverse - dot(weights, prior.origin)
-
-
-@helper
-def _scale(factor: float, values: Floats, out: Floats) -> None:
-    for j in range(0, out.size, LANES):
-        store(out, j, load(values, j) * factor)
 
 
 @inlined
@@ -171,7 +165,7 @@ def _start(cone: Cone, prior: Prior, p: int, weights: Floats, bias: float, room:
     copy(weights, point[: weights.size])
     point[weights.size] = (bias + dot(weights, prior.origin)) / prior.lever
     pull = dot(point, prior.mean)
-    _scale((pull + math.sqrt(pull * pull + 4 * p)) / 2, point, point)
+    rescale((pull + math.sqrt(pull * pull + 4 * p)) / 2, point, point)
     score(cone, prior.mean, room.by_row[3])
     clear(room.by_row[4])
     room.cursor[_KICKS] = _FEWEST_KICKS
@@ -185,7 +179,7 @@ def _watch(room: Room) -> float:
     inverse = 1 / math.sqrt(dot(scores, scores))
     add_scaled(-inverse, scores, previous)
     jump = dot(previous, previous)
-    _scale(inverse, scores, previous)
+    rescale(inverse, scores, previous)
     add_scaled(inverse, scores, sums)
     return jump
 
@@ -226,8 +220,8 @@ def hamiltonian(
         if prior.spread == 0:
             # Only the direction counts, so the radius is held at its typical value.
             factor = math.sqrt((block.p + 1) / dot(current, current))
-            _scale(factor, current, current)
-            _scale(factor, scores, scores)
+            rescale(factor, current, current)
+            rescale(factor, scores, scores)
         fill_uniform(room.chance, block.key, block.first + r, block.substream, step * (room.noise.size + BATCH))
         _draw_normal(block, r, step, room, room.points[2])
         bounces, failed, moved = _trajectory(cone, prior, room, step < burn_in, cap)

@@ -8,11 +8,11 @@ orthonormal basis: so b drops out, and nothing is squared.
 import math
 
 from . import status
-from .algebra import add_scaled, clear, copy, dot, project
+from .algebra import add_scaled, clear, copy, dot, project, rescale
 from .cholesky import EPSILON
 from .compiling import helper, kernel
 from .layout import LANES, Codes, Floats, Integers
-from .orthogonal import NEGLIGIBLE, add_least_solution, orthogonalise, rescale, rotate, solve_upper, weighted_size
+from .orthogonal import NEGLIGIBLE, add_least_solution, orthogonalise, rotate, solve_upper, weighted_size
 from .vector import load, maximum, splat, store, where
 
 

@@ -6,10 +6,10 @@ hyperplanes can give. So the features' units play no part.
 
 import math
 
-from .algebra import add_combination, add_scaled, clear, copy, dot, project
+from .algebra import add_combination, add_scaled, clear, copy, dot, project, rescale
 from .compiling import helper, kernel
 from .layout import LANES, Floats, Integers
-from .orthogonal import rescale, span_scores
+from .orthogonal import span_scores
 from .philox import fill_normal
 from .vector import load, store
 

@@ -8,9 +8,9 @@ The weights are one padded vector: the hidden units and then the outputs, each a
 import math
 from typing import NamedTuple
 
-from .algebra import clear_matrix
+from .algebra import Four, clear_matrix
 from .compiling import helper, inlined, kernel
-from .elementary import _ROUNDER
+from .elementary import ROUNDER
 from .layout import LANES, Floats, Integers
 from .vector import Vector, as_floats, as_words, fold, load, maximum, minimum, splat, store, total, where
 
@@ -19,8 +19,6 @@ _STEEPEST = 150.0  # A unit's output stays above 2^-150, so that products of a f
 _TO_POWER = -1 / math.log(2)
 # Pade's approximant of degree 5 is 2^r = P(r) / P(-r). These are P's coefficients, with the last, 1, left out.
 _PADE = tuple(c * math.log(2) ** (k - 5) for k, c in enumerate((30240, 15120, 3360, 420, 30)))
-
-Four = tuple[Vector, Vector, Vector, Vector]
 
 
 class Tiles(NamedTuple):
@@ -50,8 +48,8 @@ def _add_multiple(sums: Four, factor: float, tile: Floats, i: int) -> Four:
 def _logistic(t: Vector) -> Vector:
     """1 / (1 + 2^t), to 15 digits. The power is a ratio of polynomials, so the one division serves twice."""
     t = maximum(minimum(t, _STEEPEST), -_STEEPEST)
-    shifted = t + _ROUNDER
-    r = t - (shifted - _ROUNDER)
+    shifted = t + ROUNDER
+    r = t - (shifted - ROUNDER)
     square, c = r * r, _PADE
     even, odd = (square * c[4] + c[2]) * square + c[0], ((square + c[3]) * square + c[1]) * r
     below = even - odd
@@ -166,13 +164,3 @@ def respond(weights: Floats, inputs: Floats, codes: Floats, work: Work, distance
                 store(distances, label, tile * TILE + j, squares)
                 least, winner = minimum(squares, least), where(squares < least, label, winner)
             store(nearest, tile * TILE + j, winner)
-
-
-@kernel
-def output_values(weights: Floats, inputs: Floats, work: Work, out: Floats) -> None:
-    """[padded row, output]"""
-    for tile in range(len(inputs)):
-        _forward(weights, inputs[tile], work)
-        for i in range(TILE):
-            for k in range(out.shape[1]):
-                out[tile * TILE + i, k] = work.outputs[k, i]

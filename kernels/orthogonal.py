@@ -2,19 +2,13 @@
 
 import math
 
-from .algebra import add_combination, add_scaled, clear, clear_matrix, dot, project
+from .algebra import add_combination, add_scaled, clear, clear_matrix, dot, project, rescale
 from .cholesky import EPSILON
 from .compiling import helper, inlined
 from .layout import LANES, Floats
 from .vector import load, splat, store, total
 
 NEGLIGIBLE = 2.0**-44  # What is left of a dependent vector, in units of each column's own spread, is less than this.
-
-
-@helper
-def rescale(factor: float, v: Floats, out: Floats) -> None:
-    for j in range(0, out.size, LANES):
-        store(out, j, load(v, j) * factor)
 
 
 @helper

@@ -5,13 +5,12 @@ in the stream is the low two, so any part of any stream can be made without the 
 """
 
 from .compiling import helper, inlined, kernel
-from .elementary import cosine_and_sine, log
+from .elementary import ONE_BITS, cosine_and_sine, log
 from .layout import LANES, Floats
 from .vector import Vector, as_floats, lane_numbers, load, splat_word, sqrt, store
 
 BATCH = 2 * LANES  # Lengths and positions are multiples of this.
 _LOW = 0xFFFFFFFF
-_ONE = 0x3FF0000000000000  # The bits of 1.0.
 
 
 @inlined
@@ -28,7 +27,7 @@ def philox(a: Vector, b: Vector, c: Vector, d: Vector, key: int) -> tuple[Vector
 @inlined
 def _uniform(high: Vector, low: Vector) -> Vector:
     """52 random bits as the midpoint of one of 2^52 equal parts of (0, 1)."""
-    return as_floats(((high & 0xFFFFF) << 32) | (low & _LOW) | _ONE) - (1 - 2.0**-53)
+    return as_floats(((high & 0xFFFFF) << 32) | (low & _LOW) | ONE_BITS) - (1 - 2.0**-53)
 
 
 @helper
@@ -43,8 +42,8 @@ def fill_uniform(out: Floats, key: int, replicate: int, substream: int, position
 @inlined
 def _store_polar(high: Vector, low: Vector, out: Floats, i: int) -> None:
     """Two uniforms from 64 bits, as midpoints: 40 bits for a radius, and 24 for an angle."""
-    store(out, i, as_floats(((high & _LOW) << 20) | ((low & 0xFF000000) >> 12) | _ONE) - (1 - 2.0**-41))
-    store(out, i + LANES, as_floats(((low & 0xFFFFFF) << 28) | _ONE) - (1 - 2.0**-25))
+    store(out, i, as_floats(((high & _LOW) << 20) | ((low & 0xFF000000) >> 12) | ONE_BITS) - (1 - 2.0**-41))
+    store(out, i + LANES, as_floats(((low & 0xFFFFFF) << 28) | ONE_BITS) - (1 - 2.0**-25))
 
 
 @helper

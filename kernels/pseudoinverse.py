@@ -6,7 +6,7 @@ A is taken within the classes rows[:split] and rows[split:], or about the mean o
 import math
 
 from . import status
-from .algebra import add_scaled, clear, copy, cross_products
+from .algebra import add_scaled, clear, copy, cross_products, rescale
 from .cholesky import factorise, solve
 from .compiling import helper, kernel
 from .layout import LANES, Codes, Floats, Integers
@@ -16,7 +16,6 @@ from .orthogonal import (
     add_least_solution,
     orthogonalise,
     rank_tolerance,
-    rescale,
     rotate,
     solve_upper,
     weighted_size,

@@ -5,12 +5,12 @@ Where p exceeds n they use the n x n form, w = (d - Z'(ZZ' + ridge I)^-1 Z d) / 
 
 import math
 
-from .algebra import add_combination, add_combination_from, add_scaled, clear, copy, dot, project
+from .algebra import add_combination, add_combination_from, add_scaled, clear, copy, dot, project, rescale
 from .cholesky import EPSILON, factorise, solve
 from .compiling import helper, kernel
 from .layout import LANES, Floats, Integers
 from .moments import subtract_class_means
-from .orthogonal import remove_span, rescale
+from .orthogonal import remove_span
 from .shrinkage import ledoit_wolf, smaller_gram
 from .vector import load, splat, store
 

@@ -7,11 +7,11 @@ dependences play no part.
 import math
 
 from . import status
-from .algebra import add_combination, clear, cross_products, dot, project, transpose
+from .algebra import add_combination, clear, cross_products, dot, project, rescale, transpose
 from .cholesky import factorise, solve
 from .compiling import helper, kernel
 from .layout import Codes, Floats, Integers
-from .orthogonal import rescale, span_scores
+from .orthogonal import span_scores
 
 _ITERATIONS = 5000
 _SETTLED = 1e-10  # The root mean square change of the scores at which the iteration ends.

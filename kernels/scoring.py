@@ -3,25 +3,12 @@
 import math
 
 from . import status
-from .algebra import add_product, clear_matrix, dot
+from .algebra import add_product, clear_matrix, dot, length
 from .compiling import helper, kernel
 from .layout import LANES, Codes, Floats, Integers
-from .vector import greatest, load, maximum, splat, store, total, where
+from .vector import load, splat, store, total, where
 
 GROUP = 16  # Hyperplanes scored at a time.
-
-
-@helper
-def length(v: Floats) -> float:
-    """|v|, without overflow or underflow on the way."""
-    most, squares = splat(0.0), splat(0.0)
-    for j in range(0, v.size, LANES):
-        most = maximum(most, abs(load(v, j)))
-    unit = max(greatest(most), 1e-300)
-    for j in range(0, v.size, LANES):
-        part = load(v, j) * (1 / unit)
-        squares += part * part
-    return unit * math.sqrt(total(squares))
 
 
 @kernel

@@ -6,11 +6,10 @@ of 0 means the linear unit. `goals` has two rows: each learning row's target, an
 
 import math
 
-from .algebra import project
+from .algebra import length, project
 from .compiling import helper, inlined, kernel
 from .elementary import exp, exp_as_ratio
 from .layout import LANES, Floats
-from .scoring import length
 from .vector import least, load, minimum, splat, store, total, where
 
 

@@ -2,12 +2,12 @@
 
 import math
 
-from .algebra import add_combination, add_scaled, clear, clear_matrix, dot, project
+from .algebra import add_combination, add_scaled, clear, clear_matrix, dot, project, rescale
 from .cholesky import factorise
 from .compiling import helper, inlined, kernel
 from .layout import Floats, Integers
 from .moments import subtract_class_means
-from .orthogonal import rank_tolerance, rescale
+from .orthogonal import rank_tolerance
 from .shrinkage import ledoit_wolf, smaller_gram
 
 

@@ -12,7 +12,7 @@ from fastslp.networks._options import STOPS, Training, checked_hidden
 from fastslp.networks._rows import Part, Scaling
 from fastslp.networks._shape import Shape, respond
 from fastslp.networks._training import Trainer
-from fastslp_kernels import layout, network, philox
+from fastslp_kernels import layout, philox
 
 
 class Network(NamedTuple):
@@ -43,22 +43,8 @@ def fit_network(X: Floats, y: Integers, hidden: int, options: Training, seed: in
     return Network(*run.scaling, *layers, trainer.codes, int(run.kept_at[stop]))
 
 
-def network_outputs(fitted: Network, X: Floats) -> Floats:
-    """[row, output], for finite X [row, p]."""
-    shape, weights, inputs = _prepare(fitted, X)
-    out = np.empty((len(inputs) * network.TILE, shape.outputs))
-    network.output_values(weights, inputs, shape.work(), out)
-    return out[: len(X)]
-
-
-def network_classes(fitted: Network, X: Floats) -> tuple[Integers, Floats]:
-    """The class whose code is nearest to each row's outputs, and the squared error against each code, [row, class]."""
-    shape, weights, inputs = _prepare(fitted, X)
-    distances, nearest = respond(shape, weights, np.array(fitted.codes, np.float64, order="C"), inputs, len(X))
-    return nearest, distances.T
-
-
-def _prepare(fitted: Network, X: Floats) -> tuple[Shape, Floats, Floats]:
+def code_distances(fitted: Network, X: Floats) -> Floats:
+    """The squared error of each row's outputs against each class's code, [row, class], for finite X [row, p]."""
     # The kernels check no bounds, and the arrays may come from a file.
     p, hidden, outputs = X.shape[1], len(fitted.hidden_weights), fitted.codes.shape[1]
     shapes = [(p,), (p,), (hidden, p + 1), (outputs, (hidden or p) + 1)]
@@ -68,4 +54,6 @@ def _prepare(fitted: Network, X: Floats) -> tuple[Shape, Floats, Floats]:
         )
     weights = np.append(fitted.hidden_weights, fitted.output_weights).astype(np.float64)
     scaling = Scaling(np.array(fitted.mean, np.float64), np.array(fitted.scale, np.float64))
-    return Shape(p, hidden, outputs), weights, scaling.tiles(np.array(X, np.float64, order="C"), np.arange(len(X)))
+    inputs = scaling.tiles(np.array(X, np.float64, order="C"), np.arange(len(X)))
+    codes = np.array(fitted.codes, np.float64, order="C")
+    return respond(Shape(p, hidden, outputs), weights, codes, inputs, len(X))[0].T

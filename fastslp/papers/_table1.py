@@ -10,7 +10,7 @@ from fastslp.papers._claims import CLOSE, MUCH, Claim, above, below, number, unm
 from fastslp.papers._experiment import Findings, Setting
 from fastslp.papers._printed_table import DELTAS, SIZES, Cell, P, printed_kappas
 from fastslp.papers._values import mean
-from fastslp.rules._gibbs import _AUTOCORRELATION
+from fastslp.rules._gibbs import MOST_AUTOCORRELATION
 
 TIGHT = "gibbs:prior=euclidean"
 TOLERANCES = {"euclidean": 0.01, "fisher": 0.01, "gibbs": 0.05, TIGHT: 0.05}
@@ -87,9 +87,9 @@ def _simulate(setting: Setting) -> dict[Cell, Floats]:
 
 def _mixed(result: fs.Result) -> Array:
     """[rule, size]: whether at most 1% of the chains are suspect, which is where a study starts to warn."""
-    if "autocorrelation" not in list(result):
+    if "autocorrelation" not in result:
         return np.ones(result["error"].shape[:2], bool)
-    return np.asarray((result["autocorrelation"] > _AUTOCORRELATION).mean(axis=-1) <= 0.01)
+    return np.asarray((result["autocorrelation"] > MOST_AUTOCORRELATION).mean(axis=-1) <= 0.01)
 
 
 def _simulated_claim(cell: Cell, printed: str, kappas: Floats) -> Claim:

@@ -17,7 +17,7 @@ from scipy.special import betaincinv, ndtr, ndtri, softmax, xlog1py, xlogy
 
 from fastslp._arrays import Floats
 from fastslp.planning._geometry import Geometry
-from fastslp.theory._ridge import _effective_ridge, _slack
+from fastslp.theory._ridge import effective_ridge, spare_share
 from fastslp.theory._spectrum import Spectrum
 
 _CELLS = 200
@@ -54,8 +54,8 @@ class Family:
             effective = ridge
             if np.isfinite(size):
                 spectrum = Spectrum(variance, dimension, squares[0])
-                effective = _effective_ridge(spectrum, n - 2, ridge)
-                slack = _slack(spectrum, n - 2, ridge, effective)
+                effective = effective_ridge(spectrum, n - 2, ridge)
+                slack = spare_share(spectrum, n - 2, ridge, effective)
             gain = (variance.max() + effective) / (variance + effective)
         unit, inflation = variance.max(), (1 + 1 / n) / slack
         noise = 2 / size * dimension @ (gain * variance / unit) ** 2

@@ -10,26 +10,25 @@ from scipy.special import ndtr, ndtri
 from fastslp._arrays import Floats
 from fastslp._errors import InputError, listing
 from fastslp._streams import stream_key
-from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point, Verdict
+from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point
 from fastslp.planning._forecast import Family, Forecast
 from fastslp.planning._geometry import Geometry, estimate_geometry, varying_columns, within_rank
 from fastslp.planning._measuring import Effort, Measured, measure
 from fastslp.planning._search import peak_size
+from fastslp.planning._verdict import judge
 from fastslp.rules._rda import RDA
 from fastslp.rules._rule import Rule
 from fastslp.sources._dataset import Dataset
 from fastslp.studies._members import Entry
+from fastslp.theory._problem import FISHER_FAMILY
 
 DEFAULT_RULES = ("euclidean:transform=zscore", "fisher", "rda:transform=zscore")
 FEWEST_ROWS = 5
 _DRAWS = 1000
 _DECIMALS = 4
 _SHARES = (0.5, 0.1, 0.9)
-# The pilot cannot tell a size whose interval spans more than the first factor, or that is the second times its own.
-_WIDEST, _FARTHEST = 10, 30
 # Curves are followed to this many times the pilot's size.
 _HORIZON = 10_000
-_FISHER_FAMILY = ("fisher", "pseudo-fisher", "least-squares")
 
 
 def check_pilot(pilot: Dataset, entries: Sequence[Entry], goal: Goal) -> None:
@@ -108,7 +107,7 @@ def pilot_answer(pilot: Dataset, entry: Entry, goal: Goal, sizes: Sequence[int] 
     levels = np.array([goal.level(limit) for limit in limits])
     needs = _sizes_needed(np.array(grid), np.array([errors_at(size) for size in grid]), levels)
     size = _spread(needs)
-    verdict, words = _judge(size, _spread(limits), float(np.mean(needs < np.inf)), error, forecast.rows, anchor, goal)
+    verdict, words = judge(size, _spread(limits), float(np.mean(needs < np.inf)), error, forecast.rows, anchor, goal)
     reached = _spread(levels).value if verdict == "reachable" else math.nan
     points = [point(one) for one in sizes or [*below, *_larger_sizes(pilot)]]
     shown = size if verdict == "reachable" else size._replace(value=math.nan) if size.low < math.inf else UNKNOWN
@@ -119,7 +118,7 @@ def pilot_answer(pilot: Dataset, entry: Entry, goal: Goal, sizes: Sequence[int] 
 
 
 def _is_fisher(rule: Rule) -> bool:
-    return rule.name in _FISHER_FAMILY or (isinstance(rule, RDA) and rule.ridge == 0)
+    return rule.name in FISHER_FAMILY or (isinstance(rule, RDA) and rule.ridge == 0)
 
 
 def _cause(pilot: Dataset, rule: Rule, anchor: int, why: str) -> str:
@@ -177,27 +176,3 @@ def _sizes_needed(sizes: Floats, errors: Floats, levels: Floats) -> Floats:
         share = np.nan_to_num((errors[last, draws] - levels) / (errors[last, draws] - errors[after, draws]), nan=1)
     crossing = np.ceil(sizes[last] * (sizes[after] / sizes[last]) ** np.clip(share, 0, 1) - 1e-9)
     return np.where(above[-1], np.inf, np.where(above.any(axis=0), crossing, sizes[0]))
-
-
-def _judge(
-    size: Estimate, limit: Estimate, chance: float, error: float, rows: float, anchor: int, goal: Goal
-) -> tuple[Verdict, str]:
-    """`chance` is the share of the curves that meet the goal at any size."""
-    floor = f"its limit is about {limit.value:.1%} ({limit.low:.1%} to {limit.high:.1%})"
-    if limit.value < 0.001 <= limit.high:
-        floor = f"its limit may be anything up to {limit.high:.1%}"
-    span = f"{size.low:,.0f} to {size.high:,.0f}" if size.high < math.inf else f"{size.low:,.0f} or more"
-    if error > 0.5 - ndtri(0.95) * math.sqrt(0.25 / rows):
-        return "cannot tell", "this pilot cannot tell, as it does not show the rule to be better than guessing."
-    if goal.target is not None and limit.low >= goal.target:
-        return "unreachable", f"the target is unlikely to be reached at any size, as {floor}."
-    if goal.target is not None and limit.high >= goal.target and size.low < math.inf:
-        odds = f"The chance that it can is {chance:.0%}, with {span} rows per class."
-        return "cannot tell", f"this pilot cannot tell whether the target can be reached, as {floor}. {odds}"
-    if size.value > _FARTHEST * anchor:
-        rough = f" ({span} rows per class)" if size.low < math.inf else ""
-        return "cannot tell", f"this pilot cannot tell, as the size needed is too far beyond its own{rough}."
-    if size.high > max(_WIDEST * size.low, anchor):
-        wide = f"{span} rows per class (median {size.value:,.0f})"
-        return "cannot tell", f"this pilot cannot tell, as the size needed may be {wide}; {floor}."
-    return "reachable", f"about {size.value:,.0f} rows per class ({span}); {floor}."

@@ -10,6 +10,7 @@ import numpy as np
 
 from fastslp._arrays import Floats, finite_array
 from fastslp._errors import InputError
+from fastslp.results._origin import is_table, source_title
 from fastslp.results._result import Label, Result, Row
 from fastslp.results._statistics import Estimate, Place, cells, describe, estimate, series, sweep_points
 from fastslp_kernels import status
@@ -56,7 +57,7 @@ def conclusion(result: Result, tolerance: float) -> str:
         text = (f"with {describe(labels)}: " if labels else "") + "; ".join(parts)
         sentences.append(f"{text[0].upper()}{text[1:]}.")
     sentences.append(f"A tie is a paired difference under {100 * tolerance:g} points, or under two standard errors.")
-    if any(source["kind"] == "table" for source in result._sources):
+    if is_table(result):
         sentences.append("This ranks the rules on these rows: the standard errors cover their splits, not new data.")
     return " ".join(sentences)
 
@@ -88,16 +89,6 @@ def _beats_guessing(result: Result, error: Estimate) -> bool:
     return error.mean < chance - 2 * math.hypot(error.se, math.sqrt(chance * (1 - chance) * rows) / classes)
 
 
-def rule_name(result: Result, position: int) -> str:
-    return str(result.study["rules"][position]["name"])
-
-
-def source_title(result: Result) -> str:
-    names = [str(source["name"]) for source in result._sources]
-    name = names[0] if len(names) == 1 else ", ".join(dict.fromkeys(name.partition(":")[0] for name in names))
-    return f"Model {name}" if result._sources[0]["kind"] == "gaussian" else name
-
-
 def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
     from fastslp.results import _style
 
@@ -112,7 +103,7 @@ def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
     lines = list(series(result))
     several = len(result.axes("error")["rule"]) > 1 or len(lines) == 1
     # A lone rule's sweep is told apart by colour, and several rules' by marker.
-    names = [rule_name(result, place[-1]) if several else describe(labels) for place, labels in lines]
+    names = [result.study["rules"][place[-1]]["name"] if several else describe(labels) for place, labels in lines]
     shown, kinds = [], set()
     for (place, labels), style in zip(lines, _style.styles(names), strict=True):
         mean, se = np.array([estimate(result[quantity][place][i])[:2] for i in order]).T

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fastslp._errors import InputError
-from fastslp.results._curve import source_title
+from fastslp.results._origin import is_table, source_title
 from fastslp.results._result import Result, Row
 from fastslp.results._statistics import Place, cells, describe, estimate, series, sweep_points
 
@@ -21,13 +21,13 @@ _NAMES = {"mse": "cross-validated mse", "fpe": "FPE", "error": "cross-validated 
 
 def rows(result: Result) -> Iterator[Row]:
     spreads = {"error": ("se", "sd"), "mse": ("se", "sd"), "fpe": ("se", "sd"), "training_mse": ("sd",)}
-    if "true_error" in list(result):
+    if "true_error" in result:
         spreads |= {"true_error": ("se",), "true_mse": ("se",)}
     for place, row in cells(result):
         for name, wanted in spreads.items():
             found = estimate(result[name][place])
             row |= {name: found.mean} | {f"{name}_{spread}": getattr(found, spread) for spread in wanted}
-        floors = {name: float(result[name][place]) for name in ("bayes_error", "bayes_mse") if name in list(result)}
+        floors = {name: float(result[name][place]) for name in ("bayes_error", "bayes_mse") if name in result}
         yield row | floors | {"valid": found.valid}
 
 
@@ -49,7 +49,7 @@ def leaders(result: Result, point: Place, size: int, quantity: str, tolerance: f
 
     def ties(i: int) -> bool:
         gap = estimate(values[i] - values[best])
-        margin = by_rows if _is_table(result) or gap.valid < 2 else stdtrit(gap.valid - 1, 0.975) * gap.se
+        margin = by_rows if is_table(result) or gap.valid < 2 else stdtrit(gap.valid - 1, 0.975) * gap.se
         return bool(gap.mean <= max(margin, tolerance * result["mistake_mse"][point][best, size]))
 
     return [best, *(i for i in candidates if i != best and ties(i))]
@@ -62,12 +62,12 @@ def conclusion(result: Result, tolerance: float) -> str:
         for i, size in enumerate(result.axes("error")["size"]):
             where = f"With {describe(labels)}, at" if labels else "At"
             sentences.append(f"{where} size {size}, {_verdict(result, point, i, quantity, tolerance)}.")
-    by_rows = _is_table(result) or len(result.axes("error")["replicate"]) < 2
+    by_rows = is_table(result) or len(result.axes("error")["replicate"]) < 2
     margin = "one standard error over rows" if by_rows else "the 95% interval of the paired difference"
     sentences.append(f"A tie is within {margin}, or what {100 * tolerance:g} points more mistakes would add.")
     sentences.append(
         "Replicates are reshuffled folds of one table, so their spread is not that of new data."
-        if _is_table(result)
+        if is_table(result)
         else "Replicates are disjoint samples from the model."
     )
     if "fpe" in used:
@@ -81,7 +81,7 @@ def _verdict(result: Result, point: Place, size: int, quantity: str, tolerance: 
         return "nothing is computed yet"
     best, *tied = found
     error = estimate(result["error"][point][best, size])
-    by_rows = _is_table(result) or error.valid < 2
+    by_rows = is_table(result) or error.valid < 2
     se = estimate(result["error_row_se"][point][best, size]).mean if by_rows else error.se
     text = (
         f"hidden={hidden[best]} has the least {_NAMES[quantity]} and misclassifies {error.mean:.1%} "
@@ -90,10 +90,6 @@ def _verdict(result: Result, point: Place, size: int, quantity: str, tolerance: 
     if not tied:
         return text + "; no other ties with it" * (len(hidden) > 1)
     return f"{text}; hidden={', '.join(str(hidden[i]) for i in tied)} tie{'s' * (len(tied) == 1)} with it"
-
-
-def _is_table(result: Result) -> bool:
-    return bool(result._sources[0]["kind"] == "table")
 
 
 def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
@@ -111,7 +107,7 @@ def _draw_by_hidden(result: Result, ax: "Axes", quantity: str) -> None:
     hidden, sizes = np.array(result.axes("error")["hidden"]), result.axes("error")["size"]
     order, unit = np.argsort(hidden), "error" if quantity.endswith("error") else "mse"
     beside = {"training": "--", "true": ":"} if quantity in _NAMES else {}
-    beside = {name: dashes for name, dashes in beside.items() if f"{name}_{unit}" in list(result)}
+    beside = {name: dashes for name, dashes in beside.items() if f"{name}_{unit}" in result}
     lines = [(at, i, labels | {"size": size}) for at, labels in sweep_points(result) for i, size in enumerate(sizes)]
     for (point, i, labels), style in zip(lines, _style.styles([describe(line[2]) for line in lines]), strict=True):
         looks: dict[str, Row] = {quantity: style | {"label": _style.plain(describe(labels))}}
@@ -123,7 +119,7 @@ def _draw_by_hidden(result: Result, ax: "Axes", quantity: str) -> None:
             ax.errorbar(hidden[order], mean, bars, elinewidth=0.8, capsize=2, **look)
     for name, dashes in beside.items():
         ax.plot([], [], color=_style.GREY, linestyle=dashes, linewidth=1.3, label=f"{name} {unit}")
-    if f"bayes_{unit}" in list(result) and quantity.endswith(tuple(_NAMES)):
+    if f"bayes_{unit}" in result and quantity.endswith(tuple(_NAMES)):
         floors = np.unique(result[f"bayes_{unit}"])
         if floors.size == 1 and math.isfinite(floors[0]):
             ax.axhline(floors[0], color=_style.GREY, linewidth=0.8, label=f"Bayes {unit}")

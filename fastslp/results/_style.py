@@ -26,7 +26,6 @@ RULES = {
     "gibbs": ("#AA4499", "h"),
     "perceptron-cv": ("#332288", "p"),
 }
-COLOURS = [colour for colour, _ in RULES.values()]
 MARKERS = [marker for _, marker in RULES.values()]
 _DASHES = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3))]
 
@@ -68,6 +67,7 @@ def styles(names: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def varied(style: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    """`|` alone gives a type that mypy refuses as matplotlib's keywords."""
     return style | changes
 
 

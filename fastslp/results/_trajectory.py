@@ -7,7 +7,7 @@ import numpy as np
 
 from fastslp._arrays import Floats
 from fastslp._errors import unknown
-from fastslp.results._curve import source_title
+from fastslp.results._origin import is_table, source_title
 from fastslp.results._result import Result, Row
 from fastslp.results._statistics import Place, cells, describe, estimate
 
@@ -43,7 +43,7 @@ def conclusion(result: Result, tolerance: float) -> str:
     sentences = []
     for place, labels in cells(result):
         overtraining = estimate(result["overtraining"][place])
-        if overtraining.valid and result._sources[0]["kind"] == "table":
+        if overtraining.valid and is_table(result):
             sentences.append(f"{describe(labels)}: {_on_a_table(result, place)}")
         elif overtraining.valid:
             valid = ~np.isnan(result["overtraining"][place])

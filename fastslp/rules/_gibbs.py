@@ -21,7 +21,7 @@ from fastslp_kernels import billiard, gibbs, layout, philox, status
 _MOST_BOUNCES = 2**19
 _WORK_PER_TRAJECTORY = 250_000_000  # Bounces times n + p. A trajectory is never cut, so it must fit in one call.
 # Past these, a chain earns a warning.
-_FAILED_SHARE, _AUTOCORRELATION, _FEWEST_BURN_IN = 0.1, 0.8, 10
+_FAILED_SHARE, MOST_AUTOCORRELATION, _FEWEST_BURN_IN = 0.1, 0.8, 10
 
 
 @dataclass(kw_only=True)
@@ -109,7 +109,7 @@ class Gibbs(Rule):
         chains, notes = int(ran.sum()), []
         for troubled, what in [
             (extras["failed_share"] > _FAILED_SHARE, f"over {_FAILED_SHARE:.0%} of the trajectories failed"),
-            (extras["autocorrelation"] > _AUTOCORRELATION, "the draws have not mixed"),
+            (extras["autocorrelation"] > MOST_AUTOCORRELATION, "the draws have not mixed"),
         ]:
             # A stray chain in a hundred cannot move a study's mean.
             if (count := int(np.sum(troubled))) > 0.01 * chains:

@@ -25,7 +25,8 @@ from fastslp.studies._members import checked_keep, checked_rules, feature_labels
 from fastslp.studies._runner import run
 from fastslp.studies._running import Running
 from fastslp.studies._study import Study, as_label, checked_sizes, checked_source
-from fastslp.theory._expected import NoFormula, predict
+from fastslp.theory._expected import predict
+from fastslp.theory._prediction import NoFormula
 from fastslp_kernels import status
 
 

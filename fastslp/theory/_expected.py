@@ -11,8 +11,6 @@ from fastslp.theory._problem import Problem
 from fastslp.theory._ridge import ridge_errors, ridge_note
 from fastslp.theory._spherical import cosine_law, spherical_errors
 
-__all__ = ["METHODS", "NoFormula", "Prediction", "check_method", "predict", "solve"]
-
 METHODS = ("auto", "exact", "approximate", "annealed", "paper", "paper-finite")
 # Each rule's methods; `auto` takes the first.
 _METHODS_OF = {

@@ -13,8 +13,8 @@ from fastslp.sources._source import Source
 from fastslp.theory._prediction import NoFormula, Rows
 from fastslp.theory._spectrum import Spectrum
 
-_FISHER_FAMILY = ("fisher", "pseudo-fisher", "least-squares")
-_WITH_FORMULAS = ("euclidean", *_FISHER_FAMILY, "rda", "gibbs")
+FISHER_FAMILY = ("fisher", "pseudo-fisher", "least-squares")
+_WITH_FORMULAS = ("euclidean", *FISHER_FAMILY, "rda", "gibbs")
 # A curve asks about one source many times, and p may be in the millions.
 _SPECTRA: WeakKeyDictionary[Gaussian, Spectrum] = WeakKeyDictionary()
 
@@ -66,13 +66,13 @@ class Problem:
             raise NoFormula("fisher does not exist when the covariance is singular; use pseudo-fisher.")
         if name == "fisher" and r < rank:
             raise NoFormula(f"fisher does not exist with fewer than p + 2 = {rank + 2} rows; use a larger size.")
-        if r >= rank and self.spectrum.variance[0] > 0 and name in _FISHER_FAMILY:
+        if r >= rank and self.spectrum.variance[0] > 0 and name in FISHER_FAMILY:
             return "fisher"
         if r >= rank and invertible and transform == "whiten":
             return "fisher"
         if transform not in ("none", "centre"):
             raise NoFormula(f"No formula covers {self.rule.name} after transform={transform} here; simulate it.")
-        if name in _FISHER_FAMILY and not self.spectrum.is_spherical:
+        if name in FISHER_FAMILY and not self.spectrum.is_spherical:
             raise NoFormula(f"Below full rank the formula for {name} needs a spherical covariance; simulate it.")
         return name
 

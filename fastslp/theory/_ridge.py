@@ -14,11 +14,11 @@ def ridge_errors(spectrum: Spectrum, rows: Rows, ridge: float) -> tuple[float, f
     """The approximate expected error of each class, for ridge > 0; it becomes exact as p and N grow together."""
     n = sum(rows)
     r, c = n - 2, 1 / rows[0] + 1 / rows[1]
-    effective = _effective_ridge(spectrum, r, ridge)
+    effective = effective_ridge(spectrum, r, ridge)
     # The gain is 1 / (variance + effective), scaled to at most 1 so that no ridge overflows it.
     gain = (spectrum.variance[0] + effective) / (spectrum.variance + effective)
     noise = np.sum(gain**2 * spectrum.variance * (spectrum.square + c * spectrum.dimension * spectrum.variance))
-    deviation = np.sqrt((1 + 1 / n) * noise / _slack(spectrum, r, ridge, effective))
+    deviation = np.sqrt((1 + 1 / n) * noise / spare_share(spectrum, r, ridge, effective))
     shift = np.sum(gain * spectrum.square)
     bias = (1 / rows[0] - 1 / rows[1]) * np.sum(spectrum.dimension * gain * spectrum.variance)
     return float(ndtr((bias - shift) / (2 * deviation))), float(ndtr(-(bias + shift) / (2 * deviation)))
@@ -26,18 +26,18 @@ def ridge_errors(spectrum: Spectrum, rows: Rows, ridge: float) -> tuple[float, f
 
 def ridge_note(spectrum: Spectrum, rows: Rows, ridge: float) -> str:
     r = sum(rows) - 2
-    if r * _slack(spectrum, r, ridge, _effective_ridge(spectrum, r, ridge)) >= _FEWEST_SPARE:
+    if r * spare_share(spectrum, r, ridge, effective_ridge(spectrum, r, ridge)) >= _FEWEST_SPARE:
         return ""
     return "The approximation for rda is rough with very few rows, or a small ridge near n - 2 = p; simulate to check."
 
 
-def _slack(spectrum: Spectrum, r: float, ridge: float, effective: float) -> float:
+def spare_share(spectrum: Spectrum, r: float, ridge: float, effective: float) -> float:
     """1 - sum(s^2 / (s + effective)^2) / r, the share of the degrees of freedom left over, without cancellation."""
     total = spectrum.variance + effective
     return float(ridge / effective + spectrum.dimension @ (spectrum.variance / total * (effective / total)) / r)
 
 
-def _effective_ridge(spectrum: Spectrum, r: float, ridge: float) -> float:
+def effective_ridge(spectrum: Spectrum, r: float, ridge: float) -> float:
     """The root k of 1 - ridge/k = sum(s / (s + k)) / r: the ridge on the true covariance that acts alike."""
     low, high = np.log(ridge), np.log(ridge + spectrum.dimension @ spectrum.variance / r)
     for _ in range(60):

@@ -12,7 +12,8 @@ from fastslp._errors import InputError, warn
 from fastslp._sizes import Counts, size_label
 from fastslp.rules._rule import Rule
 from fastslp.sources._gaussian import Gaussian
-from fastslp.theory._expected import NoFormula, check_method, predict
+from fastslp.theory._expected import check_method, predict
+from fastslp.theory._prediction import NoFormula
 from fastslp.theory._quantile import error_quantile
 from fastslp.theory._searches import best_ridge, crossing
 from fastslp.theory._values import acceptance, limit

@@ -11,7 +11,7 @@ from scipy.special import expit
 import fastslp as fs
 from fastslp import _stopping
 from fastslp.networks import _training
-from fastslp.networks._fit import Network, fit_network, network_classes, network_outputs
+from fastslp.networks._fit import Network, code_distances, fit_network
 from fastslp.networks._options import Training
 from fastslp.networks._rows import Part
 from fastslp.networks._training import Trainer
@@ -58,10 +58,14 @@ def test_training_follows_the_oracle(optimiser, step, hidden):
 
 
 def test_the_logistic_function_is_accurate_and_saturates():
-    unit = Network(np.zeros(1), np.ones(1), np.empty((0, 2)), np.array([[1.0, 0.0]]), np.array([[0.1], [0.9]]), 1)
+    unit = Network(np.zeros(1), np.ones(1), np.empty((0, 2)), np.array([[1.0, 0.0]]), np.array([[0.0], [1.0]]), 1)
+
+    def outputs(z):
+        return np.sqrt(code_distances(unit, z[:, None])[:, 0])
+
     z = np.linspace(-40, 40, 100_001)
-    assert_allclose(network_outputs(unit, z[:, None])[:, 0], expit(z), rtol=2e-14)
-    assert_allclose(network_outputs(unit, np.array([[-1e70], [-800], [800], [1e70]]))[:, 0], [0, 0, 1, 1], atol=1e-40)
+    assert_allclose(outputs(z), expit(z), rtol=2e-14)
+    assert_allclose(outputs(np.array([-1e70, -800, 800, 1e70])), [0, 0, 1, 1], atol=1e-40)
 
 
 def test_keep_best_holds_a_copy_of_the_best_iteration():
@@ -118,23 +122,22 @@ def test_a_fitted_network_solves_exclusive_or_and_is_plain_arrays():
     fitted = fit_network(X, y, 6, Training(), 1)
     weights = np.append(fitted.hidden_weights, fitted.output_weights)
     outputs = naive.activations(weights, (X - fitted.mean) * fitted.scale, 6, 2)[-1]
-    classes, distances = network_classes(fitted, X)
-    assert_array_equal(classes, y)
-    assert_allclose(network_outputs(fitted, X), outputs)
+    distances = code_distances(fitted, X)
+    assert_array_equal(distances.argmin(axis=1), y)
     assert_allclose(distances, ((outputs[:, None] - fitted.codes) ** 2).mean(axis=2))
     with pytest.raises(fs.InputError, match="3 features"):
-        network_classes(fitted, np.zeros((1, 3)))
+        code_distances(fitted, np.zeros((1, 3)))
 
 
 @pytest.mark.parametrize("rows", [[0, 1, 2, 3], [0, 2, 3], [0, 3]])
 @pytest.mark.parametrize("hidden", [0, 2])
 def test_few_rows_far_from_zero_are_fitted(rows, hidden):
     X, y = 1e9 + np.array([[0.0], [2], [4], [6]])[rows], np.array([0, 0, 1, 1])[rows]
-    assert_array_equal(network_classes(fit_network(X, y, hidden, Training(), 1), X)[0], y)
+    assert_array_equal(code_distances(fit_network(X, y, hidden, Training(), 1), X).argmin(axis=1), y)
 
 
 def test_a_feature_that_was_constant_in_training_is_ignored():
     X, y, *_ = problem()
     X[:, 1] = 0.1
     fitted = fit_network(X, y, 2, Training(iterations=20), 1)
-    assert_array_equal(network_outputs(fitted, X + np.array([0, 50, 0])), network_outputs(fitted, X))
+    assert_array_equal(code_distances(fitted, X + np.array([0, 50, 0])), code_distances(fitted, X))

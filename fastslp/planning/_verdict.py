@@ -1,0 +1,34 @@
+"""Whether a pilot can tell the size needed, in words."""
+
+import math
+
+from scipy.special import ndtri
+
+from fastslp.planning._answer import Estimate, Goal, Verdict
+
+# The pilot cannot tell a size whose interval spans more than the first factor, or that is the second times its own.
+_WIDEST, _FARTHEST = 10, 30
+
+
+def judge(
+    size: Estimate, limit: Estimate, chance: float, error: float, rows: float, anchor: int, goal: Goal
+) -> tuple[Verdict, str]:
+    """`chance` is the share of the curves that meet the goal at any size."""
+    floor = f"its limit is about {limit.value:.1%} ({limit.low:.1%} to {limit.high:.1%})"
+    if limit.value < 0.001 <= limit.high:
+        floor = f"its limit may be anything up to {limit.high:.1%}"
+    span = f"{size.low:,.0f} to {size.high:,.0f}" if size.high < math.inf else f"{size.low:,.0f} or more"
+    if error > 0.5 - ndtri(0.95) * math.sqrt(0.25 / rows):
+        return "cannot tell", "this pilot cannot tell, as it does not show the rule to be better than guessing."
+    if goal.target is not None and limit.low >= goal.target:
+        return "unreachable", f"the target is unlikely to be reached at any size, as {floor}."
+    if goal.target is not None and limit.high >= goal.target and size.low < math.inf:
+        odds = f"The chance that it can is {chance:.0%}, with {span} rows per class."
+        return "cannot tell", f"this pilot cannot tell whether the target can be reached, as {floor}. {odds}"
+    if size.value > _FARTHEST * anchor:
+        rough = f" ({span} rows per class)" if size.low < math.inf else ""
+        return "cannot tell", f"this pilot cannot tell, as the size needed is too far beyond its own{rough}."
+    if size.high > max(_WIDEST * size.low, anchor):
+        wide = f"{span} rows per class (median {size.value:,.0f})"
+        return "cannot tell", f"this pilot cannot tell, as the size needed may be {wide}; {floor}."
+    return "reachable", f"about {size.value:,.0f} rows per class ({span}); {floor}."
