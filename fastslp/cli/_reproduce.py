@@ -6,6 +6,7 @@ from typer import Argument, Option
 from fastslp._errors import InputError
 from fastslp.cli._flags import Format, Overwrite, TableFormat
 from fastslp.cli._output import announcing_compilation, print_rows, say
+from fastslp.cli._studies import farewell
 from fastslp.papers._catalogue import SEED, Experiment, chosen
 
 
@@ -40,7 +41,7 @@ def reproduce(
                 experiments, folder, quick=quick, seed=seed, workers=workers, overwrite=overwrite, announce=announce
             )
         except (KeyboardInterrupt, SystemExit):
-            say(f"Stopped. The same command{', without --overwrite,' * overwrite} continues from the archives.")
+            say(farewell(overwrite, "archives"))
             raise
     print_rows([{"experiment": name} | _report.tally(one.claims) for name, one in sections.items()], table_format)
     say(f"The report is {folder / _reproduce.REPORT}, and every claim is in {folder / _reproduce.CLAIMS}.")

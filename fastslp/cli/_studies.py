@@ -48,7 +48,7 @@ def conduct_grid(grid: "Grid", options: "Running", flags: RunningFlags, toleranc
         try:
             result = run(grid, **options)
         except (KeyboardInterrupt, SystemExit):
-            say(_farewell(options))
+            say(farewell(flags.overwrite, "archive") if options.get("out") else "Stopped.")
             raise
         except Unsaved as error:
             print_rows(error.result._rows(), flags.table_format)
@@ -59,11 +59,8 @@ def conduct_grid(grid: "Grid", options: "Running", flags: RunningFlags, toleranc
             write_plot(figure_of(result))
 
 
-def _farewell(options: "Running") -> str:
-    if not options.get("out"):
-        return "Stopped."
-    afresh = options.get("overwrite") and options.get("seed") is None
-    return f"Stopped. The same command{', without --overwrite,' if afresh else ''} continues from the archive."
+def farewell(overwrite: bool, kept: str) -> str:
+    return f"Stopped. The same command{', without --overwrite,' * overwrite} continues from the {kept}."
 
 
 def figure_of(result: "Result", quantity: str | None = None) -> "Figure":

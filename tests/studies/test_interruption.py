@@ -103,6 +103,16 @@ def test_ctrl_c_in_python_saves_and_then_raises(tmp_path, monkeypatch):
     assert 0 < done(tmp_path / "a.h5") < 10**5
 
 
+@pytest.mark.parametrize("seed", [[], ["--seed", "1"]])
+def test_a_stopped_run_does_not_advise_a_command_that_would_discard_it(seed, command, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(_runner, "_compute", interrupt)
+    _, _, notes = command("curve", "C", "--rule", "euclidean", "--sizes", "4", "--out", "a.h5", "--overwrite", *seed)
+    assert "The same command, without --overwrite, continues" in notes
+
+
 def test_a_second_run_is_refused_while_the_archive_can_be_read(tmp_path):
     out = tmp_path / "a.h5"
     (tmp_path / "link.h5").symlink_to(out)
