@@ -13,12 +13,12 @@ ROUNDS = 3
 JOBS = {"euclidean": 100_000, "fisher": 30_000, "perceptron": 10_000}  # Replicates that take a few tenths of a second.
 
 
-def timed(rule, replicates, *, p=20, size=25, **running):
+def timed(rule, replicates, *, p=20, size=25, rounds=ROUNDS, **running):
     """The best time of a few, and the errors. Each round writes its archive afresh."""
     source, times = fs.Gaussian.spherical(p, 3.76), []
     options = {"seed": 1, "workers": 1} | running
     fs.learning_curve(source, [rule], [size], replicates=1, seed=1)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         started = time.perf_counter()
         result = fs.learning_curve(source, [rule], [size], replicates=replicates, **options)
         times.append(time.perf_counter() - started)
@@ -51,7 +51,8 @@ def test_ten_times_the_replicates(rule, report, tmp_path):
 @pytest.mark.parametrize("rule", JOBS)
 def test_two_workers(rule, report, all_cores):
     # In turn, since a shared machine's speed drifts.
-    times, errors = zip(*(timed(rule, 5 * JOBS[rule], workers=workers) for workers in (1, 2) * 2), strict=True)
+    runs = (timed(rule, 5 * JOBS[rule], rounds=1, workers=workers) for workers in (1, 2) * 7)
+    times, errors = zip(*runs, strict=True)
     one, two = min(times[::2]), min(times[1::2])
     np.testing.assert_array_equal(*errors[:2])
     report(

@@ -16,6 +16,10 @@ class Euclidean(Rule):
 
     name: ClassVar[str] = "euclidean"
 
+    def _working_floats(self, n: int, p: int) -> int:
+        # It only reads the rows. In the usual short blocks, Python would take a fifth of the time, on one thread.
+        return (n + 8) * (p + 8) if self.transform == "none" else super()._working_floats(n, p)
+
     def _solve(self, sets: Sets) -> Planes:
         planes = Planes.blank(sets)
         planes.weights[:, 0] = class_means(sets)[0]

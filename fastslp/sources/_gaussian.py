@@ -122,7 +122,8 @@ class Gaussian(Source):
         if self._is_contaminated:
             raise InputError("This model is contaminated already; give swap and outliers in one call.")
         model = copy.copy(self)
-        vars(model).pop("_sampler", None)
+        for cached in ("_sampler", "_spheres"):
+            vars(model).pop(cached, None)
         model._contamination = Contamination(
             real_number("swap", swap, 0, 1), real_number("outliers", outliers, 0, 1), real_number("scale", scale, 0)
         )
@@ -187,7 +188,7 @@ class Gaussian(Source):
     def _is_contaminated(self) -> bool:
         return bool(self._contamination.swap or self._contamination.outliers)
 
-    @property
+    @cached_property
     def _spheres(self) -> tuple[Floats, float] | None:
         """The means and the standard deviation, if these are two clean classes with one variance in every direction."""
         if len(self.classes) > 2 or len(self._covariances) > 1 or self._is_contaminated:

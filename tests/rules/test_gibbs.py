@@ -245,3 +245,10 @@ def test_bad_options_are_refused(options, message):
 def test_the_euclidean_prior_is_refused_where_it_is_not_defined(source, size, message):
     with pytest.raises(fs.InputError, match=message):
         fs.learning_curve(source, rules=["gibbs:prior=euclidean"], sizes=[size], replicates=2, seed=1)
+
+
+def test_a_model_that_was_used_clean_is_not_spherical_once_contaminated():
+    source = fs.Gaussian.spherical(5, 3)
+    source.draw(3, seed=1)
+    with pytest.raises(fs.InputError, match="uncontaminated"):
+        fs.learning_curve(source.contaminated(swap=0.1), ["gibbs:prior=euclidean"], [3])
