@@ -9,7 +9,7 @@ from racing import ALL_CORES
 
 import fastslp as fs
 
-ROUNDS = 3
+ROUNDS, PAIRS = 3, 15
 JOBS = {"euclidean": 100_000, "fisher": 30_000, "perceptron": 10_000}  # Replicates that take a few tenths of a second.
 
 
@@ -50,14 +50,15 @@ def test_ten_times_the_replicates(rule, report, tmp_path):
 
 @pytest.mark.parametrize("rule", JOBS)
 def test_two_workers(rule, report, all_cores):
-    # In turn, since a shared machine's speed drifts.
-    runs = (timed(rule, 5 * JOBS[rule], rounds=1, workers=workers) for workers in (1, 2) * 7)
+    # In pairs, since a shared machine's speed drifts: the best of each side would come from different moments.
+    runs = (timed(rule, 5 * JOBS[rule], rounds=1, workers=workers) for workers in (1, 2) * PAIRS)
     times, errors = zip(*runs, strict=True)
-    one, two = min(times[::2]), min(times[1::2])
+    low, middle, high = np.percentile(np.divide(times[::2], times[1::2]), [25, 50, 75])
     np.testing.assert_array_equal(*errors[:2])
     report(
-        f"{rule}: {5 * JOBS[rule]:,} replicates take {one:.3g} s on one worker, and two are {one / two:.2f} times as "
-        f"fast (aim: at least 1.8{'; short' * (one < 1.8 * two)})."
+        f"{rule}: {5 * JOBS[rule]:,} replicates take {np.median(times[::2]):.3g} s on one worker, and two are "
+        f"{middle:.2f} times as fast (quartiles {low:.2f} and {high:.2f}; "
+        f"aim: at least 1.8{'; short' * int(middle < 1.8)})."
     )
 
 

@@ -10,15 +10,21 @@ from fastslp.rules._planes import Planes, class_means, scores_at, through_midpoi
 from fastslp.rules._rule import Rule
 from fastslp_kernels import fisher, layout, status
 
+_SMALL_SET = 5000  # Numbers. Up to here, a kernel's room for one set is nothing beside a block of them.
 
-class Euclidean(Rule):
+
+class _Light(Rule):
+    """Keeps no copy of the rows, so its blocks can be long. In short ones, threads would queue for Python."""
+
+    def _working_floats(self, n: int, p: int) -> int:
+        is_light = self.transform == "none" and n * p <= _SMALL_SET
+        return (n + 8) * (p + 8) if is_light else super()._working_floats(n, p)
+
+
+class Euclidean(_Light):
     """The nearest class mean: w = d."""
 
     name: ClassVar[str] = "euclidean"
-
-    def _working_floats(self, n: int, p: int) -> int:
-        # It only reads the rows. In the usual short blocks, Python would take a fifth of the time, on one thread.
-        return (n + 8) * (p + 8) if self.transform == "none" else super()._working_floats(n, p)
 
     def _solve(self, sets: Sets) -> Planes:
         planes = Planes.blank(sets)
@@ -26,7 +32,7 @@ class Euclidean(Rule):
         return through_midpoint(planes, sets)
 
 
-class Fisher(Rule):
+class Fisher(_Light):
     """Fisher's linear discriminant: w = S^-1 d. It does not exist when S is singular, as it is for n - 2 < p."""
 
     name: ClassVar[str] = "fisher"
