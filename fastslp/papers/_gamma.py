@@ -40,6 +40,6 @@ def run(setting: Setting) -> Findings:
     figure, (ax,) = plots.panels("", height=4.4)
     result.plot(ax)
     plots.printed(ax, [n - 2 for n in PRINTED], [float(printed) for printed in PRINTED.values()])
-    ax.legend(fontsize=8.5, edgecolor="none")
+    ax.legend().remove()  # It is made again, with the printed values.
     plots.label(ax, "Degrees of freedom, n - 2", "Gamma", log="y", ticks=range(1, 20, 2))
     return Findings(METHOD, [figure], claims)

@@ -57,8 +57,8 @@ def points(ax: Axes, x: ArrayLike, values: Iterable[Floats], style: Style, label
     ax.lines[-1].set_gid("points")
 
 
-def joined(ax: Axes, x: ArrayLike, values: Floats, style: Style, label: str) -> None:
-    """Points with no theory to follow. The thread between them is too faint to pass for one."""
+def joined(ax: Axes, x: ArrayLike, values: Floats | list[Floats], style: Style, label: str | None = None) -> None:
+    """Points on a thread, which is too faint to pass for theory."""
     ax.plot(x, [mean(one).mean for one in values], color=style["color"], linewidth=0.7, alpha=0.35)
     points(ax, x, values, style, label)
 

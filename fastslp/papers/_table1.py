@@ -132,7 +132,7 @@ def _figure(printed: dict[Cell, str], theory: dict[Cell, float], simulated: dict
             drawn, x = [cell for cell in cells if cell in simulated], [size / P for *_, size in cells]
             plots.line(ax, x, [theory[cell] for cell in cells], style)
             ax.plot([], [], label=f"δ = {delta}", **style)
-            plots.points(ax, [size / P for *_, size in drawn], [simulated[cell] for cell in drawn], style)
+            plots.joined(ax, [size / P for *_, size in drawn], [simulated[cell] for cell in drawn], style)
             plots.printed(ax, x, [float(printed[cell]) for cell in cells], None, style["marker"])
         plots.printed(ax, [], [], "outlines: printed")
         plots.label(ax, "Rows per class and feature, N/p", "Kappa: error over its limit", log="xy")

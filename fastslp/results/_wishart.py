@@ -58,7 +58,12 @@ def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
         finite = np.isfinite(theory)
         ax.plot(dof, np.where(finite, theory, np.nan), **_style.varied(style, marker=""), label=f"p = {p}, exact")
         points = _style.varied(style, linestyle="none")
-        ax.errorbar(dof[finite], mean[finite], 1.96 * np.nan_to_num(se[finite]), **points, label=f"p = {p}, simulated")
+        sure = finite & np.isfinite(se)
+        if sure.any():
+            ax.errorbar(dof[sure], mean[sure], 1.96 * se[sure], **points, label=f"p = {p}, simulated")
+        if (unsure := finite & ~sure).any():
+            hollow = _style.varied(points, markerfacecolor="white")
+            ax.plot(dof[unsure], mean[unsure], **hollow, label=f"p = {p}, simulated, with no standard error")
         if not finite.all():
             ax.plot(dof[~finite], mean[~finite], **_style.varied(points, marker="x"), label="infinite: not converging")
     _style.log_axis(ax, "y")
