@@ -50,7 +50,7 @@ def reproduce(
                 _plots.finish(figure, f"After {experiment.paper}{'; a quick run' * quick}.")
                 for kind in FORMATS:
                     writers[stem, kind](figure)
-                    figure.set_layout_engine("none")  # Laying out takes as long as drawing, and once is enough.
+                    figure.set_layout_engine(None)  # Lay out once. Any engine, even "none", costs a trial drawing.
             images = [(folder / f"{stem}.png").read_bytes() for stem in experiment.figures]
             record.sections[experiment.name] = Section.of(setting, findings, notes, images)
             _write(record, paths)
