@@ -13,7 +13,7 @@ from fastslp.papers._catalogue import SEED, Experiment, chosen
 def reproduce(
     names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="Experiments; all by default.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The folder. Run again to continue or extend it.")] = None,
-    quick: Annotated[bool, Option("--quick", help="Few replicates: about a minute, and fewer verdicts.")] = False,
+    quick: Annotated[bool, Option("--quick", help="Few replicates: a minute or two, and fewer verdicts.")] = False,
     list_only: Annotated[bool, Option("--list", help="List the experiments, and run nothing.")] = False,
     seed: Annotated[int, Option(help="Of every study.")] = SEED,
     workers: Annotated[int | None, Option(help="Threads; all cores by default.")] = None,
