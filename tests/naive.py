@@ -102,6 +102,11 @@ def validated_iteration(X, y, rule):
         output = output_and_slope(rule.activation, X[out] @ weights.T + bias)[0]
         costs += shares[out] @ (np.array(rule._target_values)[y[out], None] - output) ** 2
     candidates = np.unique(np.geomspace(1, rule.iterations, 25).round().astype(int))
+    weights, bias = perceptron_path(X, y, rule)
+    output = output_and_slope(rule.activation, X @ weights.T + bias)[0]
+    assert rule.decay == 0
+    own = (shares @ (np.array(rule._target_values)[y, None] - output) ** 2)[candidates - 1]
+    candidates = np.array([t for i, t in enumerate(candidates) if own[i] <= 1.1 * own[: i + 1].min()])
     return candidates[costs[candidates - 1].argmin()]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from fastslp._arrays import Array, Floats, Integers
 from fastslp._sets import Sets
 from fastslp.rules._planes import Planes, keep_best, pick
-from fastslp.rules._training import Training, measure
+from fastslp.rules._training import Training, had_setback, measure
 from fastslp_kernels import status
 
 FOLDS = 5
@@ -66,5 +66,7 @@ def by_validation(training: Training, sets: Sets, noise: Floats | None) -> Plane
         costs += measure(rule, sets.take(outside), held_out, training.goals[:, outside], path).cost
         codes = np.maximum(codes, part.status)
     path = training.advance(candidates)
-    best = np.where(np.isnan(costs + path.bias), np.inf, costs).argmin(axis=1)
+    # A step that is stable in every fold can be unstable on all the rows, and throw that run far off.
+    is_unsound = had_setback(training.cost(training.measure(path)), axis=1) | np.isnan(costs + path.bias)
+    best = np.where(is_unsound, np.inf, costs).argmin(axis=1)
     return replace(pick(path, best), status=codes, extras={"stopped_at": candidates[best].astype(float)})

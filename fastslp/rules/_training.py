@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastslp._arrays import Floats, Integers
+from fastslp._arrays import Array, Floats, Integers
 from fastslp._sets import Sets
 from fastslp._stopping import WORK_PER_CALL, check_stop
 from fastslp.rules._planes import Planes, scores_at
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 PATH_CHUNK = 50  # Iterations whose weights are held at once.
 LARGEST_FULL_GRAM = 64  # Up to this order, XX' fits the first-level cache.
+SETBACK = 0.1  # A cost this far above an earlier one, as a share, is no mild oscillation.
 _GAINS = {"linear": 0.0, "sigmoid": 1.0, "tanh": 2.0}
 
 
@@ -43,6 +44,13 @@ def measure(rule: "Perceptron", rows: Floats, counts: tuple[int, ...], goals: Fl
     out, gain = np.empty((4, *planes.bias.shape)), _GAINS[rule.activation]
     unit.measure(rows, sides, layout.pad(goals), gain, planes.weights, planes.bias, layout.empty(sides.size), out)
     return Measures(*out)
+
+
+def had_setback(costs: Floats, axis: int) -> Array:
+    """Where a run's cost is clearly above an earlier one along `axis`. Under 1e-20, a cost is mostly rounding."""
+    least = np.fmin.accumulate(costs, axis=axis)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(costs > least + SETBACK * np.abs(least) + 1e-20)
 
 
 def choose_form(n: int, p: int, decay: float) -> int:
@@ -159,6 +167,11 @@ class Training:
 
     def measure(self, path: Planes) -> Measures:
         return measure(self.rule, self.sets.rows, self.sets.counts, self.goals, path)
+
+    def cost(self, measures: Measures) -> Floats:
+        """What training descends, with the decay."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return measures.cost + self.rule.decay * measures.norm**2 / 2
 
     def to_original(self, path: Planes) -> Planes:
         return Planes(*self.frame.to_original(path.weights, path.bias), path.status, path.extras)

@@ -80,6 +80,13 @@ def test_cross_validation_matches_the_oracle(text, size, p):
         assert_same_plane(fitted, r, weights[kept], bias[kept])
 
 
+def test_cross_validation_does_not_keep_a_run_that_was_thrown_off(example_table):
+    # About one run in 400 is, and then errs on up to half of the rows. The guard stops that from happening at all.
+    rules = ["perceptron-cv", "perceptron-cv:guard=on"]
+    free, guarded = fs.learning_curve(fs.read_table(example_table), rules, [25, 53], replicates=1000, seed=1)["error"]
+    assert (free - guarded).max() < 0.1
+
+
 @pytest.mark.parametrize("rule", ["perceptron-cv", "perceptron-cv:transform=whiten,start=euclidean"])
 def test_nothing_is_learnt_from_noise(rule):
     random, y = np.random.default_rng(1), np.repeat([0, 1], 10)
