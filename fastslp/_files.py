@@ -23,9 +23,9 @@ def _cannot_write(path: Path, error: OSError) -> InputError:
     return InputError(f"Cannot write {path}: {error.strerror or error}; {room}choose another place.")
 
 
-def refuse_existing(path: Path, overwrite: bool) -> None:
+def refuse_existing(path: Path, overwrite: bool, holds: str = "something else") -> None:
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists and holds something else; choose another name, or give --overwrite.")
+        raise InputError(f"{path} exists and holds {holds}; choose another name, or give --overwrite.")
 
 
 def check_archive_name(destination: PathLike, inputs: Iterable[PathLike] = ()) -> None:

@@ -23,7 +23,7 @@ def judge(
     if goal.target is not None and limit.low >= goal.target:
         return "unreachable", f"the target is unlikely to be reached at any size, as {floor}."
     if goal.target is not None and limit.high >= goal.target and size.low < math.inf:
-        odds = f"The chance that it can is {chance:.0%}, with {span} rows per class."
+        odds = f"The chance that some size reaches it is {chance:.0%}."
         return "cannot tell", f"this pilot cannot tell whether the target can be reached, as {floor}. {odds}"
     if size.value > _FARTHEST * anchor:
         rough = f" ({span} rows per class)" if size.low < math.inf else ""

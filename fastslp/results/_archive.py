@@ -44,9 +44,10 @@ def opened(path: PathLike) -> Iterator[Result]:
     """A result whose numbers are read from the file when they are indexed."""
     with _hdf5.opening(path) as file:
         kind = file.attrs["kind"]
+        if kind == "model":
+            raise InputError(f"{path} holds a model, not a study; apply it with fastslp predict.")
         if kind not in KINDS:
-            remedy = "apply it with fastslp predict" if kind == "model" else "upgrade fastslp"
-            raise InputError(f"{path} holds a {kind}, not a study that this fastslp knows; {remedy}.")
+            raise InputError(f"{path} holds a {kind}, not a study that this fastslp knows; upgrade fastslp.")
         attributes = {name: np.asarray(file.attrs[name]).item() for name in _PROVENANCE}
         sources = [_hdf5.read_record(group) for group in file["sources"].values()]
         study, seed = json.loads(file.attrs["study"]), int(file.attrs["seed"])

@@ -11,6 +11,7 @@ from fastslp._files import PathLike, claim, refuse_existing, replacing
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_MARK = "fastslp plot"
 _CREATOR_FIELDS = {"png": "Software", "svg": "Creator", "pdf": "Creator"}
 
 
@@ -20,13 +21,14 @@ def figure_file(destination: PathLike, subject: object, overwrite: bool) -> Iter
 
     The file is marked with its `subject`, so that a command run again replaces its own plot and nothing else.
     """
-    mark = f"fastslp plot {hashlib.sha256(repr(subject).encode()).hexdigest()[:16]}"
+    mark = f"{_MARK} {hashlib.sha256(repr(subject).encode()).hexdigest()[:16]}"
     with claim(destination) as path:
         kind = path.suffix[1:].lower()
         if kind not in _CREATOR_FIELDS:
             raise InputError(f"Cannot tell the format of {path.name}; end the name in .png, .svg or .pdf.")
-        ours = path.exists() and path.stat().st_size < 10**8 and mark.encode() in path.read_bytes()
-        refuse_existing(path, overwrite or ours)
+        content = path.read_bytes() if path.exists() and path.stat().st_size < 10**8 else b""
+        holds = "a plot of other data, or of another kind" if _MARK.encode() in content else "something else"
+        refuse_existing(path, overwrite or mark.encode() in content, holds)
 
         def write(figure: "Figure") -> None:
             with replacing(path) as file:

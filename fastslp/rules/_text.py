@@ -7,6 +7,8 @@ from fastslp._errors import InputError, unknown
 from fastslp._options import split_text
 from fastslp.rules._rule import Rule
 
+_OTHER_NAMES = {"lda": "fisher", "nearest-centroid": "euclidean", "slp": "perceptron"}
+
 
 def rule_types() -> dict[str, type[Rule]]:
     from fastslp import rules
@@ -29,5 +31,9 @@ def as_rule(rule: str | Rule | Mapping[str, Any]) -> Rule:
     kinds = rule_types()
     kind = kinds.get(name.lower().replace("_", "-"))
     if kind is None:
+        if name.lower() in _OTHER_NAMES:
+            raise InputError(f"Unknown rule {name!r}; here it is called {_OTHER_NAMES[name.lower()]}.")
+        if "," in name:
+            raise InputError(f"Unknown rule {name!r}; give one rule at a time, as --rule fisher --rule rda:ridge=1.")
         raise unknown("rule", name, kinds)
     return kind(**options)

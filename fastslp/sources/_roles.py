@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from fastslp._errors import InputError, listing
+from fastslp._errors import InputError, listing, warn
 from fastslp.sources._cells import as_cell
 from fastslp.sources._columns import Columns
 from fastslp.sources._layout import LABEL_NAMES
@@ -36,11 +36,14 @@ def find_label(table: Columns, among: Sequence[int]) -> int:
     if not choices and worded:
         ends = [j for j, count in [(first, at_start), (last, at_end)] if count == 2 and last not in worded]
         choices = sorted({*worded, *ends, *named(["y"])})
+    is_by_position = not choices and not named(("y", "group"))
     if not choices:
         # Without a header, the last column is the custom, and wins a tie.
         ends = [first] if at_start and (not at_end or at_start < at_end + bool(table.headings)) else []
         choices = named(("y", "group")) or ends + ([last] if at_end else [])
     if len(choices) == 1:
+        if is_by_position and table.headings:
+            _warn_of_rivals(table, choices[0], among)
         return choices[0]
     if choices:
         titles = listing([table.title(j) for j in choices])
@@ -48,6 +51,16 @@ def find_label(table: Columns, among: Sequence[int]) -> int:
     if table.is_text(last):
         return last
     raise InputError(f"No column of {table.name} is clearly the label; name the column of classes with --label.")
+
+
+def _warn_of_rivals(table: Columns, chosen: int, among: Sequence[int]) -> None:
+    """Only a warning, since features of few values are common, and a label at the table's end is the custom."""
+    most = _count_classes(table, chosen)
+    if rivals := [table.title(j) for j in among if j != chosen and 0 < _count_classes(table, j) <= most]:
+        warn(
+            f"In {table.name}, {table.title(chosen)} is taken for the labels by its position alone, and "
+            f"{listing(rivals, 3)} could hold them too; settle it with --label."
+        )
 
 
 def _count_classes(table: Columns, j: int) -> int:

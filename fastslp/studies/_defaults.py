@@ -1,4 +1,4 @@
-"""The rules and sizes of a learning curve that names none."""
+"""The rules and sizes of a study that names none."""
 
 import numpy as np
 
@@ -14,6 +14,10 @@ def default_rules(source: Source) -> list[str]:
         # A table's features come in any units, which the first and third rules would otherwise take at face value.
         return ["euclidean:transform=zscore", "pseudo-fisher", "rda:transform=zscore", "perceptron-cv"]
     return ["euclidean", "pseudo-fisher", "rda", "perceptron"]
+
+
+def default_perceptron(source: Source) -> str:
+    return "perceptron:transform=zscore" if isinstance(source, Dataset) else "perceptron"
 
 
 def default_sizes(source: Source) -> list[int]:

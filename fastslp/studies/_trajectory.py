@@ -13,9 +13,10 @@ from fastslp._sizes import Size
 from fastslp.results._result import Label, Result
 from fastslp.rules._perceptron import Perceptron
 from fastslp.rules._planes import Planes
-from fastslp.rules._training import PATH_CHUNK, Training
+from fastslp.rules._training import PATH_CHUNK, Training, had_setback
 from fastslp.sources._dataset import Dataset
 from fastslp.sources._source import Source
+from fastslp.studies._defaults import default_perceptron
 from fastslp.studies._foreign import ForeignRule
 from fastslp.studies._grid import Grid
 from fastslp.studies._members import checked_keep, checked_rules, feature_labels, mean_in_order, shortfall_notes
@@ -32,7 +33,7 @@ _OVERALL = ("best_iteration", "best_error", "final_error", "overtraining")
 
 def trajectory(
     source: Source,
-    rules: Iterable[Any] = ("perceptron",),
+    rules: Iterable[Any] | None = None,
     sizes: Iterable[Size] = (10,),
     *,
     references: Iterable[Any] = (),
@@ -41,6 +42,8 @@ def trajectory(
     **running: Unpack[Running],
 ) -> Result:
     """Follows perceptrons as they train on two classes, at log-spaced or chosen iterations.
+
+    The default rule is `perceptron`, z-scored on a data set.
 
     `error`, `training_error`, `cost`, `margin` and `norm` are [rule, size, iteration, replicate]; the last three are in
     the coordinates of the rule's transform. `angle` [rule, size, reference, iteration, replicate] is in degrees, in the
@@ -62,7 +65,7 @@ class Trajectory(Study):
         self,
         source: Source,
         *,
-        rules: object = ("perceptron",),
+        rules: object = None,
         sizes: Iterable[Size] = (10,),
         references: object = (),
         checkpoints: Iterable[int] | None = None,
@@ -74,14 +77,18 @@ class Trajectory(Study):
                 f"A trajectory needs two classes, and there are {len(source.classes)}; pick two with --classes."
             )
         self.counts, self.groups = checked_sizes(source, sizes)
-        self.entries = checked_rules("rules", rules, source, self.counts)
+        self.entries = checked_rules(
+            "rules", default_perceptron(source) if rules is None else rules, source, self.counts
+        )
         self.members = [entry.label for entry in self.entries]
         self.rules = [
             entry.rule for entry in self.entries if isinstance(entry.rule, Perceptron) and entry.rule.stop == "last"
         ]
-        for label in (entry.label for entry in self.entries if entry.rule not in self.rules):
+        for label, rule in (entry for entry in self.entries if entry.rule not in self.rules):
+            remedy = "give it stop=last, as in perceptron-cv:stop=last, or " * isinstance(rule, Perceptron)
             raise InputError(
-                f"A trajectory follows a perceptron with stop=last, and {label} is not one; make it a reference."
+                f"A trajectory follows a perceptron with stop=last, and {label} is not one; "
+                f"{remedy}make it a reference."
             )
         self.references = checked_rules("references", references, source, self.counts) if references else []
         for label in (entry.label for entry in self.references if isinstance(entry.rule, ForeignRule)):
@@ -161,8 +168,7 @@ class Trajectory(Study):
         measures, final = training.measure(kept), errors[:, -1]
         failure = np.where(np.isnan(path.bias[:, -1]), status.DIVERGED, status.ZERO_WEIGHTS)
         codes = np.where((training.status == status.DONE) & np.isnan(final), failure, training.status)
-        with np.errstate(over="ignore", invalid="ignore"):
-            cost = measures.cost + rule.decay * measures.norm**2 / 2
+        cost = training.cost(measures)
         along = {"training_error": measures.error, "cost": cost, "margin": measures.margin, "norm": measures.norm}
         overall = {"status": codes.astype(np.int8), "final_error": final, "overtraining": final - values["best_error"]}
         return {**values, **along, **overall}, training.to_original(kept)
@@ -170,8 +176,13 @@ class Trajectory(Study):
     def cell_notes(self, member: int, group: int, values: Mapping[str, Array]) -> list[str]:
         notes = shortfall_notes(self.rules[member], values["status"], self.counts[group], self.source.p)
         if isinstance(self.source, Dataset):
-            notes.append("best_error is chosen on the rows that score it, so it is too low, and overtraining too high.")
+            notes.append("the stored best_error is too low and overtraining too high, as the test rows choose them.")
         fitted = values["status"] == status.DONE
+        if thrown := np.count_nonzero(had_setback(values["cost"], axis=0).any(axis=0) & fitted):
+            notes.append(
+                f"the cost rose in {thrown:,} of {fitted.sum():,} runs, so the step is too large there, and a rising "
+                "error need not be overtraining; try guard=on."
+            )
         for entry, errors in zip(self.references, values.get("reference_error", ()), strict=True):
             if missing := np.count_nonzero(np.isnan(errors[fitted])):
                 cause = entry.rule._shortfall(self.counts[group], self.source.p)

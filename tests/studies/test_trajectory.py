@@ -77,3 +77,23 @@ def test_a_table_s_conclusion_does_not_mistake_luck_for_overtraining():
     result = fs.trajectory(noise, sizes=[20], replicates=50, seed=1)
     assert f"{result['error'][0, 0].mean(axis=1).min():.4f}" in result.conclusion()
     assert "Overtraining" not in result.conclusion() and "too high" in result.notes[0]
+
+
+def test_a_table_is_z_scored_by_default(example_table):
+    result = fs.trajectory(fs.read_table(example_table), replicates=2, seed=1)
+    assert result.study["rules"][0]["transform"] == "zscore"
+
+
+@pytest.mark.parametrize(("guard", "is_noted"), [("off", True), ("on", False)])
+def test_a_rising_cost_is_told_from_overtraining(guard, is_noted):
+    rule = f"perceptron:growth=1.1,iterations=200,guard={guard}"
+    result = fs.trajectory(fs.Gaussian.spherical(2, 1), [rule], [50], replicates=10, seed=1)
+    assert any("the cost rose" in note for note in result.notes) == is_noted
+
+
+def test_a_stopped_perceptron_is_refused_with_a_rule_that_works():
+    with pytest.raises(fs.InputError, match="as in perceptron-cv:stop=last"):
+        fs.trajectory(fs.Gaussian.named("C"), ["perceptron-cv"])
+    assert (
+        fs.trajectory(fs.Gaussian.named("C"), ["perceptron-cv:stop=last"], replicates=1, seed=1)["status"] == 1
+    ).all()
