@@ -67,6 +67,6 @@ def by_validation(training: Training, sets: Sets, noise: Floats | None) -> Plane
         codes = np.maximum(codes, part.status)
     path = training.advance(candidates)
     # A step that is stable in every fold can be unstable on all the rows, and throw that run far off.
-    is_unsound = had_setback(training.cost(training.measure(path)), axis=1) | np.isnan(costs + path.bias)
+    is_unsound = had_setback(training.cost(training.measure(path))) | np.isnan(costs + path.bias)
     best = np.where(is_unsound, np.inf, costs).argmin(axis=1)
     return replace(pick(path, best), status=codes, extras={"stopped_at": candidates[best].astype(float)})

@@ -46,9 +46,9 @@ def measure(rule: "Perceptron", rows: Floats, counts: tuple[int, ...], goals: Fl
     return Measures(*out)
 
 
-def had_setback(costs: Floats, axis: int) -> Array:
-    """Where a run's cost is clearly above an earlier one along `axis`. Under 1e-20, a cost is mostly rounding."""
-    least = np.fmin.accumulate(costs, axis=axis)
+def had_setback(costs: Floats) -> Array:
+    """Where a cost [replicate, iteration] is clearly above an earlier one. Under 1e-20, a cost is mostly rounding."""
+    least = np.fmin.accumulate(costs, axis=1)
     with np.errstate(invalid="ignore"):
         return np.asarray(costs > least + SETBACK * np.abs(least) + 1e-20)
 

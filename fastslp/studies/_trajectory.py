@@ -10,6 +10,7 @@ from fastslp._arrays import Array, Floats
 from fastslp._errors import InputError, whole_number
 from fastslp._sets import Sets
 from fastslp._sizes import Size
+from fastslp.results._hdf5 import slabs
 from fastslp.results._result import Label, Result
 from fastslp.rules._perceptron import Perceptron
 from fastslp.rules._planes import Planes
@@ -178,7 +179,7 @@ class Trajectory(Study):
         if isinstance(self.source, Dataset):
             notes.append("the stored best_error is too low and overtraining too high, as the test rows choose them.")
         fitted = values["status"] == status.DONE
-        if thrown := np.count_nonzero(had_setback(values["cost"], axis=0).any(axis=0) & fitted):
+        if thrown := _count_setbacks(values["cost"].T, fitted):
             notes.append(
                 f"the cost rose in {thrown:,} of {fitted.sum():,} runs, so the step is too large there, and a rising "
                 "error need not be overtraining; try guard=on."
@@ -189,6 +190,11 @@ class Trajectory(Study):
                 where = f", as {cause}" if cause else f" in {missing:,} of {fitted.sum():,} sets"
                 notes.append(f"the reference {entry.label} has no fit{where}.")
         return notes
+
+
+def _count_setbacks(costs: Floats, fitted: Array) -> int:
+    """The fitted runs whose cost rose. A slab at a time, so that memory does not grow with the replicates."""
+    return sum(int((had_setback(costs[runs]).any(axis=1) & fitted[runs]).sum()) for runs, _ in slabs(costs.shape))
 
 
 def _errors(sets: Sets, planes: Planes) -> Floats:
