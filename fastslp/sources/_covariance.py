@@ -1,6 +1,7 @@
 """A checked covariance matrix with its root. A diagonal one is kept as a vector, so p may be large."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -23,6 +24,11 @@ class Covariance:
     @property
     def matrix(self) -> Floats:
         return np.diag(self.values) if self.is_diagonal else self.values
+
+    @cached_property
+    def common_deviation(self) -> float | None:
+        """The standard deviation, if it is the same in every direction and not zero."""
+        return float(self.root[0]) if self.is_diagonal and 0 < self.root.min() == self.root.max() else None
 
     def spectrum(self, vector: Floats) -> tuple[Floats, Floats]:
         """The eigenvalues, and the coordinates of `vector` along the eigenvectors."""

@@ -122,8 +122,7 @@ class Gaussian(Source):
         if self._is_contaminated:
             raise InputError("This model is contaminated already; give swap and outliers in one call.")
         model = copy.copy(self)
-        for cached in ("_sampler", "_spheres"):
-            vars(model).pop(cached, None)
+        vars(model).pop("_sampler", None)
         model._contamination = Contamination(
             real_number("swap", swap, 0, 1), real_number("outliers", outliers, 0, 1), real_number("scale", scale, 0)
         )
@@ -188,13 +187,13 @@ class Gaussian(Source):
     def _is_contaminated(self) -> bool:
         return bool(self._contamination.swap or self._contamination.outliers)
 
-    @cached_property
+    @property
     def _spheres(self) -> tuple[Floats, float] | None:
         """The means and the standard deviation, if these are two clean classes with one variance in every direction."""
         if len(self.classes) > 2 or len(self._covariances) > 1 or self._is_contaminated:
             return None
-        root = self._covariances[0].root
-        return (self.means, float(root[0])) if root.ndim == 1 and 0 < root.min() == root.max() else None
+        deviation = self._covariances[0].common_deviation
+        return None if deviation is None else (self.means, deviation)
 
     @cached_property
     def _sampler(self) -> Sampler:
