@@ -1,7 +1,6 @@
 """One look for every plot. A rule keeps its colour and marker wherever it appears."""
 
 import itertools
-import math
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -29,12 +28,7 @@ RULES = {
 }
 MARKERS = [marker for _, marker in RULES.values()]
 _DASHES = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3))]
-_ROUND_TICKS = [
-    (15, (1, 1.5, 2, 3, 5, 7)),
-    (60, (1, 2, 3, 5)),
-    (1000, (1, 2, 5)),
-    (math.inf, (1,)),
-]  # By an axis's span.
+_ROUND_TICKS = [(15, (1, 1.5, 2, 3, 5, 7)), (60, (1, 2, 3, 5)), (1000, (1, 2, 5))]  # By an axis's span.
 
 
 def new_figure(width: float = SIZE[0], height: float = SIZE[1]) -> Figure:
@@ -96,7 +90,7 @@ def log_axis(ax: Axes, which: str, ticks: Sequence[float] | None = None) -> None
     elif high / low < 4:
         axis.set_major_locator(ticker.MaxNLocator(6))
     else:
-        subs = next(subs for widest, subs in _ROUND_TICKS if high / low < widest)
+        subs = next((subs for widest, subs in _ROUND_TICKS if high / low < widest), (1,))
         axis.set_major_locator(ticker.LogLocator(subs=subs, numticks=12))
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:,g}"))
     axis.set_minor_locator(ticker.NullLocator())

@@ -36,14 +36,14 @@ def find_label(table: Columns, among: Sequence[int]) -> int:
     if not choices and worded:
         ends = [j for j, count in [(first, at_start), (last, at_end)] if count == 2 and last not in worded]
         choices = sorted({*worded, *ends, *named(["y"])})
-    is_by_position = not choices and not named(("y", "group"))
+    choices = choices or named(("y", "group"))
     if not choices:
         # Without a header, the last column is the custom, and wins a tie.
         ends = [first] if at_start and (not at_end or at_start < at_end + bool(table.headings)) else []
-        choices = named(("y", "group")) or ends + ([last] if at_end else [])
-    if len(choices) == 1:
-        if is_by_position and table.headings:
+        choices = ends + ([last] if at_end else [])
+        if len(choices) == 1 and table.headings:
             _warn_of_rivals(table, choices[0], among)
+    if len(choices) == 1:
         return choices[0]
     if choices:
         titles = listing([table.title(j) for j in choices])

@@ -436,9 +436,8 @@ def test_a_byte_order_mark_names_the_encoding(save):
     assert read_table(save(TABS.replace("\n", "\r\n"), encoding="utf-16")).X.tolist() == X
 
 
-def test_a_label_found_by_position_alone_is_doubted_if_it_has_a_rival(tmp_path):
-    path = tmp_path / "trial.csv"
-    path.write_text("dose,status,smoker\n" + "".join(f"{i * 1.7},{i % 2},{i // 6}\n" for i in range(12)))
+def test_a_label_found_by_position_alone_is_doubted_if_it_has_a_rival(save):
+    path = save("dose,status,smoker\n" + "".join(f"{i * 1.7},{i % 2},{i // 6}\n" for i in range(12)))
     with pytest.warns(FastslpWarning, match=r"'smoker'.*position alone.*'status'"):
         assert read_table(path).features == ("dose", "status")
     with warnings.catch_warnings(action="error"):
