@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import fastslp as fs
-from fastslp.sources._text import make_source, parse_source
+from fastslp.studies._source_text import make_source, parse_source
 
 RULES = ["euclidean", "euclidean:transform=zscore", "fisher", "rda", "rda:transform=zscore"]
 COLUMNS = ["source", "rule", "truth", "error", "low", "high", "unchanged", "needed", "size", "size_low", "size_high"]

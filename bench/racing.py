@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from fastslp_kernels.layout import LANES
-from fastslp_kernels.vector import splat, total
+from fastslp_kernels.base.layout import LANES
+from fastslp_kernels.base.vector import splat, total
 
 ALL_CORES = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
 

@@ -9,7 +9,7 @@ import fastslp as fs
 from fastslp.networks._options import Training
 from fastslp.networks._rows import Part
 from fastslp.networks._training import Trainer
-from fastslp_kernels import layout
+from fastslp_kernels.base import layout
 
 ITERATIONS, STEP = 500, 0.05
 

@@ -3,8 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from fastslp._errors import FastslpWarning, InputError
-from fastslp._version import VERSION as __version__
+from fastslp._core.errors import FastslpWarning, InputError
+from fastslp._core.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from fastslp import estimators, rules, theory
@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from fastslp.rules._hyperplanes import sample_hyperplanes
     from fastslp.sources._dataset import Dataset
     from fastslp.sources._gaussian import Gaussian
-    from fastslp.sources._tables import read_table
     from fastslp.studies._curve import learning_curve
     from fastslp.studies._select import select_network
     from fastslp.studies._study_file import run_study
     from fastslp.studies._trajectory import trajectory
     from fastslp.studies._wishart import wishart_moments
+    from fastslp.tables._table import read_table
 
 __all__ = [
     "Dataset",
@@ -54,7 +54,7 @@ _HOMES = {
     "learning_curve": "studies._curve",
     "load": "results._archive",
     "plan": "planning._plan",
-    "read_table": "sources._tables",
+    "read_table": "tables._table",
     "run_study": "studies._study_file",
     "trajectory": "studies._trajectory",
     "wishart_moments": "studies._wishart",

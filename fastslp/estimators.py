@@ -15,10 +15,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from fastslp._arrays import Array, Floats, Integers, finite_array
-from fastslp._labels import encode_labels
-from fastslp._models import Linear, Model, decided, decisions, linear_model, model_rule, network_model
-from fastslp._streams import resolve_seed
+from fastslp._core.arrays import Array, Floats, Integers, finite_array
+from fastslp._core.labels import encode_labels
+from fastslp._core.streams import resolve_seed
+from fastslp.models._model import Linear, Model, decided, decisions, linear_model, model_rule, network_model
 from fastslp.networks._options import Training
 from fastslp.rules import Perceptron, PerceptronCV, Rule
 

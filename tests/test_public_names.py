@@ -7,10 +7,10 @@ from pathlib import Path
 
 import fastslp as fs
 from fastslp.cli import _COMMANDS
+from fastslp.engine._running import Running
 from fastslp.planning._report import Plan
 from fastslp.rules._fit import Fitted
 from fastslp.rules._hyperplanes import Hyperplanes
-from fastslp.studies._running import Running
 
 PROMISED = Path(__file__).parent / "fixtures" / "public-names.txt"
 RETURNED = (fs.Result, Plan, Fitted, Hyperplanes)  # Users do not construct these.

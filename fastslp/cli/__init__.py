@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
-from fastslp._errors import FastslpWarning, InputError
-from fastslp._version import VERSION
+from fastslp._core.errors import FastslpWarning, InputError
+from fastslp._core.version import VERSION
 from fastslp.cli._curve import curve
 from fastslp.cli._fit import fit
 from fastslp.cli._flags import with_flag_groups

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
-from fastslp._errors import InputError
+from fastslp._core.errors import InputError
 from fastslp.cli._flags import given
 from fastslp.cli._output import say
 
@@ -13,7 +13,7 @@ from fastslp.cli._output import say
 @contextlib.contextmanager
 def cluster(address: str) -> Iterator[dict[str, Any]]:
     """The running options that send tasks to this Dask scheduler."""
-    from fastslp.studies._runner import workers_lost
+    from fastslp.engine._runner import workers_lost
 
     try:
         from distributed import Client, KilledWorker, comm

@@ -1,4 +1,4 @@
-from fastslp._ties import TOLERANCE
+from fastslp._core.ties import TOLERANCE
 from fastslp.cli._flags import Keep, Rules, RunningFlags, Sizes, SourceText, TableFlags, Tolerance, given, listed
 from fastslp.cli._studies import conduct
 

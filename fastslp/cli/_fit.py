@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fastslp._errors import InputError
+from fastslp._core.errors import InputError
 from fastslp.cli._flags import NetworkFlags, Overwrite, Seed, TableFlags, given
 from fastslp.cli._output import announcing_compilation, say
 
@@ -19,11 +19,11 @@ def fit(
     overwrite: Overwrite = False,
 ) -> None:
     """Fit a rule or a network to a whole table, with equal priors, and store the model."""
-    from fastslp._files import check_archive_name, claim
-    from fastslp._model_file import fit_to_file
-    from fastslp._models import NetworkRecipe, model_rule
+    from fastslp._core.files import check_archive_name, claim
+    from fastslp.models._file import fit_to_file
+    from fastslp.models._model import NetworkRecipe, model_rule
     from fastslp.networks._options import Training, checked_hidden
-    from fastslp.sources._tables import read_table
+    from fastslp.tables._table import read_table
 
     options = given(**vars(network))
     if hidden is not None and rule is not None:

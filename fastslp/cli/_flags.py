@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from fastslp._errors import InputError
+from fastslp._core.errors import InputError
 from fastslp.cli._output import say
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class TableFlags(DialectFlags):
 
     def source(self, text: str) -> "Source":
         """The model or table that `text` names. It says what it assumed of a table."""
-        from fastslp.sources._text import make_source, parse_source
+        from fastslp.studies._source_text import make_source, parse_source
 
         options = parse_source(text)
         for name in self.given() if "model" in options else ():

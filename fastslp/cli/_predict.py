@@ -14,10 +14,10 @@ def predict(
     table_format: Format = TableFormat.table,
 ) -> None:
     """Print a stored model's label for each row of a table."""
-    from fastslp._arrays import finite_array
-    from fastslp._model_file import read_model
-    from fastslp._models import decided, decisions
-    from fastslp.sources._features import read_features
+    from fastslp._core.arrays import finite_array
+    from fastslp.models._file import read_model
+    from fastslp.models._model import decided, decisions
+    from fastslp.tables._features import read_features
 
     stored = read_model(model)
     classes, features = stored.origin.classes, stored.origin.features

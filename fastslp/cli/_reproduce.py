@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fastslp._errors import InputError
+from fastslp._core.errors import InputError
 from fastslp.cli._flags import Format, Overwrite, TableFormat
 from fastslp.cli._output import announcing_compilation, print_rows, say
 from fastslp.cli._studies import farewell

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from fastslp._ties import TOLERANCE
+from fastslp._core.ties import TOLERANCE
 from fastslp.cli._flags import RunningFlags, Tolerance
 from fastslp.cli._output import say
 from fastslp.cli._studies import conduct_grid, running_options

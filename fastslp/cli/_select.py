@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fastslp._ties import TOLERANCE
+from fastslp._core.ties import TOLERANCE
 from fastslp.cli._flags import (
     NetworkFlags,
     RunningFlags,

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fastslp._ties import TOLERANCE
+from fastslp._core.ties import TOLERANCE
 from fastslp.cli._flags import Archive, Format, Priors, TableFormat, Tolerance, numbers
 from fastslp.cli._output import print_rows, say
 
@@ -18,7 +18,7 @@ def show(
     tolerance: Tolerance = TOLERANCE,
 ) -> None:
     """Print an archive's table."""
-    from fastslp._errors import InputError
+    from fastslp._core.errors import InputError
     from fastslp.results._archive import load
     from fastslp.results._notes import progress_note
     from fastslp.results._statistics import paired_rows

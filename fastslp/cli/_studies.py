@@ -3,9 +3,9 @@
 import contextlib
 from typing import TYPE_CHECKING, cast
 
-from fastslp._errors import InputError
-from fastslp._files import located
-from fastslp._ties import TOLERANCE, checked_tolerance
+from fastslp._core.errors import InputError
+from fastslp._core.files import located
+from fastslp._core.ties import TOLERANCE, checked_tolerance
 from fastslp.cli._cluster import cluster
 from fastslp.cli._flags import RunningFlags, given
 from fastslp.cli._output import announcing_compilation, print_rows, say
@@ -13,10 +13,10 @@ from fastslp.cli._output import announcing_compilation, print_rows, say
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from fastslp.engine._grid import Grid
+    from fastslp.engine._running import Running
+    from fastslp.engine._study import Study
     from fastslp.results._result import Result
-    from fastslp.studies._grid import Grid
-    from fastslp.studies._running import Running
-    from fastslp.studies._study import Study
 
 
 def running_options(flags: RunningFlags) -> "Running":
@@ -26,14 +26,14 @@ def running_options(flags: RunningFlags) -> "Running":
 
 def conduct(study: "Study", flags: RunningFlags, tolerance: float = TOLERANCE) -> None:
     """Runs a study, and prints and plots its result."""
-    from fastslp.studies._grid import Grid
+    from fastslp.engine._grid import Grid
 
     conduct_grid(Grid.single(study), running_options(flags), flags, tolerance)
 
 
 def conduct_grid(grid: "Grid", options: "Running", flags: RunningFlags, tolerance: float) -> None:
+    from fastslp.engine._runner import Unsaved, run
     from fastslp.results._figures import figure_file, subject_of
-    from fastslp.studies._runner import Unsaved, run
 
     checked_tolerance(tolerance)
     if flags.plot and (out := options.get("out")) and located(flags.plot) == located(out):

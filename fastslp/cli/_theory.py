@@ -17,9 +17,9 @@ def theory(
     table_format: Format = TableFormat.table,
 ) -> None:
     """Expected errors from formulas alone, with limits, kappa and crossings."""
+    from fastslp.engine._study import checked_sizes
     from fastslp.studies._defaults import default_sizes
     from fastslp.studies._members import checked_rules
-    from fastslp.studies._study import checked_sizes
     from fastslp.theory._table import crossings, describe_model, tabulate
 
     model = TableFlags().source(source)

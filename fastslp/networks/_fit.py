@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastslp._arrays import Floats, Integers
-from fastslp._errors import InputError
-from fastslp._limits import require_memory
-from fastslp._streams import stream_key
+from fastslp._core.arrays import Floats, Integers
+from fastslp._core.errors import InputError
+from fastslp._core.limits import require_memory
+from fastslp._core.streams import stream_key
 from fastslp.networks._options import STOPS, Training, checked_hidden
 from fastslp.networks._rows import Part, Scaling
 from fastslp.networks._shape import Shape, respond
 from fastslp.networks._training import Trainer
-from fastslp_kernels import layout, philox
+from fastslp_kernels.base import layout, philox
 
 
 class Network(NamedTuple):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastslp._arrays import Floats
+from fastslp._core.arrays import Floats
 from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import Source
 

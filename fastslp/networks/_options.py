@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, get_args
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from fastslp._arrays import Floats
-from fastslp._errors import InputError, whole_number
-from fastslp._options import Count, Number, Options, Positive
+from fastslp._core.arrays import Floats
+from fastslp._core.errors import InputError, whole_number
+from fastslp._core.options import Count, Number, Options, Positive
 
 Coding = Literal["per-class", "ordered"]
 Optimiser = Literal["rprop", "gradient"]

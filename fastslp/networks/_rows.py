@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastslp._arrays import Array, Floats, Integers
+from fastslp._core.arrays import Array, Floats, Integers
 from fastslp.networks._options import Transform
-from fastslp_kernels import layout, moments, network
+from fastslp_kernels.base import layout
+from fastslp_kernels.data import moments
+from fastslp_kernels.rules import network
 
 
 class Scaling(NamedTuple):

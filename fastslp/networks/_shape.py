@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastslp._arrays import Floats, Integers
-from fastslp_kernels import layout, network, philox
+from fastslp._core.arrays import Floats, Integers
+from fastslp_kernels.base import layout, philox
+from fastslp_kernels.rules import network
 
 
 class Shape(NamedTuple):

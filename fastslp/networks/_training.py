@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastslp._arrays import Floats, Integers
-from fastslp._stopping import WORK_PER_CALL, check_stop
+from fastslp._core.arrays import Floats, Integers
+from fastslp._core.stopping import WORK_PER_CALL, check_stop
 from fastslp.networks._options import STOPS, Training
 from fastslp.networks._rows import Part, Scaling
 from fastslp.networks._shape import Shape
-from fastslp_kernels import layout, network, network_training
+from fastslp_kernels.base import layout
+from fastslp_kernels.rules import network, network_training
 
 INNER_FOLDS = 5
 

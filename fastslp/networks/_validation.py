@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastslp._arrays import Floats
-from fastslp._stopping import check_stop
+from fastslp._core.arrays import Floats
+from fastslp._core.stopping import check_stop
 from fastslp.networks._options import STOPS
 from fastslp.networks._rows import Part
 from fastslp.networks._shape import respond

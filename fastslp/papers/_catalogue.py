@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fastslp._errors import unknown
+from fastslp._core.errors import unknown
 
 RAUDYS, CHILINGARYAN = "Raudys (1998)", "Chilingaryan and Vardanyan"
 SEED = 1

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
+from fastslp.engine._running import Running
 from fastslp.papers._claims import Claim
-from fastslp.studies._running import Running
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import fastslp as fs
-from fastslp._arrays import Floats
+from fastslp._core.arrays import Floats
 from fastslp.papers import _plots as plots
 from fastslp.papers._claims import MUCH, above, below, close
 from fastslp.papers._experiment import Findings, Setting

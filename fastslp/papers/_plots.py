@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from fastslp._arrays import Floats
+from fastslp._core.arrays import Floats
 from fastslp.papers._values import mean
 from fastslp.results import _style
 

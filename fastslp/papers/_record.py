@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from fastslp._version import VERSION
+from fastslp._core.version import VERSION
 from fastslp.papers._claims import Claim
 from fastslp.papers._experiment import Findings, Setting
 

@@ -6,15 +6,15 @@ import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from fastslp._errors import FastslpWarning, InputError
-from fastslp._files import claim, refuse_existing, replacing
-from fastslp._streams import resolve_seed
+from fastslp._core.errors import FastslpWarning, InputError
+from fastslp._core.files import claim, refuse_existing, replacing
+from fastslp._core.streams import resolve_seed
+from fastslp.engine._running import checked_threads
 from fastslp.papers import _plots, _report
 from fastslp.papers._catalogue import Experiment
 from fastslp.papers._experiment import Findings, Setting
 from fastslp.papers._record import Record, Section
 from fastslp.results._figures import figure_file
-from fastslp.studies._running import checked_threads
 
 FORMATS = ("png", "svg", "pdf")
 RECORD, REPORT, CLAIMS = "findings.json", "report.html", "claims.csv"

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import fastslp as fs
-from fastslp._arrays import Array, Floats
+from fastslp._core.arrays import Array, Floats
 from fastslp.papers import _plots as plots
 from fastslp.papers._claims import CLOSE, MUCH, Claim, above, below, number, unmeasured
 from fastslp.papers._experiment import Findings, Setting

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastslp._arrays import Array, Floats
+from fastslp._core.arrays import Array, Floats
 from fastslp.results._statistics import estimate
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 import fastslp as fs
-from fastslp._arrays import Floats
+from fastslp._core.arrays import Floats
 from fastslp.papers import _plots as plots
 from fastslp.papers._claims import MUCH, Claim, above, between, close, number
 from fastslp.papers._experiment import Findings, Setting

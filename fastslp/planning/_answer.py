@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from fastslp._errors import InputError, real_number
+from fastslp._core.errors import InputError, real_number
 from fastslp.studies._members import Entry
 
 DEFAULT_DISTANCE = 0.02

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, ndtr, ndtri, softmax, xlog1py, xlogy
 
-from fastslp._arrays import Floats
+from fastslp._core.arrays import Floats
 from fastslp.planning._geometry import Geometry
 from fastslp.theory._ridge import effective_ridge, spare_share
 from fastslp.theory._spectrum import Spectrum

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import softmax
 
-from fastslp._arrays import Floats, Integers
+from fastslp._core.arrays import Floats, Integers
 
 _FOLDS = 10
 # Singular values below this share of the largest are rounding.

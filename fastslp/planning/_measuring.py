@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastslp._arrays import Floats
-from fastslp._errors import FastslpWarning
+from fastslp._core.arrays import Floats
+from fastslp._core.errors import FastslpWarning
 from fastslp.results._curve import LEAST_VALID_SHARE
 from fastslp.sources._source import Source
 from fastslp.studies._curve import learning_curve
 from fastslp.studies._foreign import ForeignRule
 from fastslp.studies._members import Entry
-from fastslp_kernels import status
+from fastslp_kernels.base import status
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from fastslp._arrays import Floats
-from fastslp._errors import InputError, listing
-from fastslp._streams import stream_key
+from fastslp._core.arrays import Floats
+from fastslp._core.errors import InputError, listing
+from fastslp._core.streams import stream_key
 from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point
 from fastslp.planning._forecast import Family, Forecast
 from fastslp.planning._geometry import Geometry, estimate_geometry, varying_columns, within_rank

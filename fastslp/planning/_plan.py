@@ -5,8 +5,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from fastslp._errors import InputError, real_number, whole_number
-from fastslp._streams import announce_seed, resolve_seed
+from fastslp._core.errors import InputError, real_number, whole_number
+from fastslp._core.streams import announce_seed, resolve_seed
+from fastslp.engine._running import checked_threads
+from fastslp.engine._study import as_list, checked_source
 from fastslp.planning._answer import Answer, Goal
 from fastslp.planning._exact import LARGEST_SIZE, exact_answer
 from fastslp.planning._measuring import Effort
@@ -17,8 +19,6 @@ from fastslp.sources._dataset import Dataset
 from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import Source
 from fastslp.studies._members import Entry, checked_rules
-from fastslp.studies._running import checked_threads
-from fastslp.studies._study import as_list, checked_source
 from fastslp.theory import NoFormula
 
 _FEWEST_REPLICATES = 20

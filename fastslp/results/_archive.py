@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from fastslp._errors import InputError
-from fastslp._files import PathLike
-from fastslp._limits import require_memory
-from fastslp._status import MEANINGS
+from fastslp._core.errors import InputError
+from fastslp._core.files import PathLike
+from fastslp._core.limits import require_memory
+from fastslp._core.status import MEANINGS
 from fastslp.results import _hdf5
 from fastslp.results._result import KINDS, Result
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastslp._arrays import Floats, finite_array
-from fastslp._errors import InputError
+from fastslp._core.arrays import Floats, finite_array
+from fastslp._core.errors import InputError
 from fastslp.results._origin import is_table, source_title
 from fastslp.results._result import Label, Result, Row
 from fastslp.results._statistics import Estimate, Place, cells, describe, estimate, series, sweep_points
-from fastslp_kernels import status
+from fastslp_kernels.base import status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

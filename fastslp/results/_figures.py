@@ -5,8 +5,8 @@ import hashlib
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from fastslp._errors import InputError
-from fastslp._files import PathLike, claim, refuse_existing, replacing
+from fastslp._core.errors import InputError
+from fastslp._core.files import PathLike, claim, refuse_existing, replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

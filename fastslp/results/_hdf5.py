@@ -14,10 +14,10 @@ from typing import Any
 import h5py
 import numpy as np
 
-from fastslp._arrays import Array
-from fastslp._errors import InputError
-from fastslp._files import PathLike, replacing
-from fastslp._version import VERSION
+from fastslp._core.arrays import Array
+from fastslp._core.errors import InputError
+from fastslp._core.files import PathLike, replacing
+from fastslp._core.version import VERSION
 
 FORMAT_VERSION = 1
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from fastslp._status import MEANINGS, reason
+from fastslp._core.status import MEANINGS, reason
 from fastslp.results._result import Result
 from fastslp.results._statistics import describe, group_axis, series
-from fastslp_kernels import status
+from fastslp_kernels.base import status
 
 # The study writes its own note on too few rows, with the number that the rule needs.
 _UNEXPLAINED = [code for code in MEANINGS if code not in (status.PENDING, status.DONE, status.TOO_FEW_ROWS)]

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from fastslp._arrays import Array
-from fastslp._errors import InputError, unknown
-from fastslp._ties import TOLERANCE, checked_tolerance
+from fastslp._core.arrays import Array
+from fastslp._core.errors import InputError, unknown
+from fastslp._core.ties import TOLERANCE, checked_tolerance
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,7 +88,7 @@ class Result:
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Writes the archive that `out=` would have written."""
-        from fastslp._files import check_archive_name, claim, refuse_existing
+        from fastslp._core.files import check_archive_name, claim, refuse_existing
         from fastslp.results._archive import write
 
         check_archive_name(path)

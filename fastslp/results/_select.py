@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import stdtrit
 
-from fastslp._errors import InputError
+from fastslp._core.errors import InputError
 from fastslp.results._origin import is_table, source_title
 from fastslp.results._result import Result, Row
 from fastslp.results._statistics import Place, cells, describe, estimate, series, sweep_points

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastslp._arrays import Floats
-from fastslp._errors import InputError, unknown
+from fastslp._core.arrays import Floats
+from fastslp._core.errors import InputError, unknown
 from fastslp.results._result import Label, Result, Row
 
 Place = tuple[int, ...]

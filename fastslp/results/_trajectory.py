@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastslp._arrays import Floats
-from fastslp._errors import unknown
+from fastslp._core.arrays import Floats
+from fastslp._core.errors import unknown
 from fastslp.results._origin import is_table, source_title
 from fastslp.results._result import Result, Row
 from fastslp.results._statistics import Place, cells, describe, estimate

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastslp._arrays import Floats
-from fastslp._errors import unknown
+from fastslp._core.arrays import Floats
+from fastslp._core.errors import unknown
 from fastslp.results._result import Result, Row
 from fastslp.results._statistics import Estimate, cells, estimate
 

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastslp._arrays import Array, Floats, finite_array
-from fastslp._errors import InputError, warn
-from fastslp._labels import encode_labels
-from fastslp._limits import require_memory
-from fastslp._sets import Sets
-from fastslp._streams import resolve_seed
+from fastslp._core.arrays import Array, Floats, finite_array
+from fastslp._core.errors import InputError, warn
+from fastslp._core.labels import encode_labels
+from fastslp._core.limits import require_memory
+from fastslp._core.sets import Sets
+from fastslp._core.streams import resolve_seed
 from fastslp.rules._pairs import fit_pairs, vote
 from fastslp.rules._planes import Planes
 from fastslp.rules._rule import Rule, Setting
 from fastslp.rules._text import as_rule
-from fastslp_kernels import layout, status
+from fastslp_kernels.base import layout, status
 
 
 @dataclass(frozen=True, eq=False)

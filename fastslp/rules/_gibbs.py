@@ -7,16 +7,17 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from fastslp._arrays import Floats
-from fastslp._errors import InputError
-from fastslp._options import Count, NotNegative, Whole
-from fastslp._sets import Sets
-from fastslp._sizes import Counts
-from fastslp._stopping import WORK_PER_CALL, check_stop
+from fastslp._core.arrays import Floats
+from fastslp._core.errors import InputError
+from fastslp._core.options import Count, NotNegative, Whole
+from fastslp._core.sets import Sets
+from fastslp._core.sizes import Counts
+from fastslp._core.stopping import WORK_PER_CALL, check_stop
 from fastslp.rules._margin import MaxMargin
 from fastslp.rules._planes import Planes, scores_at
 from fastslp.rules._rule import Rule, Setting
-from fastslp_kernels import billiard, gibbs, layout, philox, status
+from fastslp_kernels.base import layout, philox, status
+from fastslp_kernels.rules import billiard, gibbs
 
 _MOST_BOUNCES = 2**19
 _WORK_PER_TRAJECTORY = 250_000_000  # Bounces times n + p. A trajectory is never cut, so it must fit in one call.

@@ -7,14 +7,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastslp._arrays import Floats
-from fastslp._errors import InputError, warn
-from fastslp._limits import require_memory
+from fastslp._core.arrays import Floats
+from fastslp._core.errors import InputError, warn
+from fastslp._core.limits import require_memory
 from fastslp.rules._fit import as_sets
 from fastslp.rules._gibbs import Gibbs, Sample
 from fastslp.rules._planes import class_means, scores_at
 from fastslp.rules._transforms import Transform
-from fastslp_kernels import status
+from fastslp_kernels.base import status
 
 _DEFAULT = Gibbs.model_fields
 

@@ -5,13 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from fastslp._arrays import Floats
-from fastslp._sets import Sets
+from fastslp._core.arrays import Floats
+from fastslp._core.sets import Sets
 from fastslp.rules._plain import quick_fisher
 from fastslp.rules._planes import Planes, class_means, through_midpoint
 from fastslp.rules._rule import Rule
 from fastslp.rules._slices import slices
-from fastslp_kernels import layout, pseudoinverse, status
+from fastslp_kernels.base import layout, status
+from fastslp_kernels.rules import pseudoinverse
 
 
 class PseudoFisher(Rule):

@@ -4,12 +4,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from fastslp._arrays import Floats
-from fastslp._sets import Sets
+from fastslp._core.arrays import Floats
+from fastslp._core.sets import Sets
 from fastslp.rules._planes import Planes
 from fastslp.rules._rule import Rule
 from fastslp.rules._slices import slices
-from fastslp_kernels import layout, margin
+from fastslp_kernels.base import layout
+from fastslp_kernels.rules import margin
 
 
 class MaxMargin(Rule):

@@ -5,13 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from fastslp._arrays import Floats, Integers
-from fastslp._sets import Sets
+from fastslp._core.arrays import Floats, Integers
+from fastslp._core.sets import Sets
 from fastslp.rules._margin import signs_of, widest_margin
 from fastslp.rules._planes import Planes, class_means
 from fastslp.rules._rule import Rule
 from fastslp.rules._slices import slices
-from fastslp_kernels import layout, min_error, philox, status
+from fastslp_kernels.base import layout, philox, status
+from fastslp_kernels.rules import min_error
 
 _SEARCHES = 2000
 

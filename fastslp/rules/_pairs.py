@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastslp._arrays import Floats, Integers
-from fastslp._sets import Judge, Sets
+from fastslp._core.arrays import Floats, Integers
+from fastslp._core.sets import Judge, Sets
 from fastslp.rules._planes import Planes
 from fastslp.rules._rule import Rule
-from fastslp_kernels import layout, scoring, status
+from fastslp_kernels.base import layout, status
+from fastslp_kernels.data import scoring
 
 
 def fit_pairs(rule: Rule, sets: Sets, judge_of: Callable[[tuple[int, int]], Judge] | None = None) -> Planes:

@@ -6,18 +6,18 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from fastslp._arrays import Floats, finite_array
-from fastslp._errors import InputError
-from fastslp._options import Count, NotNegative, Number, Positive, value_text
-from fastslp._sets import Sets
-from fastslp._sizes import Counts
+from fastslp._core.arrays import Floats, finite_array
+from fastslp._core.errors import InputError
+from fastslp._core.options import Count, NotNegative, Number, Positive, value_text
+from fastslp._core.sets import Sets
+from fastslp._core.sizes import Counts
 from fastslp.rules import _stops
 from fastslp.rules._planes import Planes
 from fastslp.rules._rule import Rule, Setting
 from fastslp.rules._text import as_rule
 from fastslp.rules._training import PATH_CHUNK, Training
 from fastslp.rules._transforms import Transform
-from fastslp_kernels import layout, philox
+from fastslp_kernels.base import layout, philox
 
 Stop = Literal["last", "cv", "margin", "oracle"]
 

@@ -4,11 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from fastslp._arrays import Floats
-from fastslp._sets import Sets
+from fastslp._core.arrays import Floats
+from fastslp._core.sets import Sets
 from fastslp.rules._planes import Planes, class_means, scores_at, through_midpoint
 from fastslp.rules._rule import Rule
-from fastslp_kernels import fisher, layout, status
+from fastslp_kernels.base import layout, status
+from fastslp_kernels.rules import fisher
 
 _SMALL_SET = 5000  # Numbers. Up to here, a kernel's room for one set is nothing beside a block of them.
 

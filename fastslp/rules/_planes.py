@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fastslp._arrays import Floats
-from fastslp._sets import Sets
-from fastslp_kernels import layout, moments, status
+from fastslp._core.arrays import Floats
+from fastslp._core.sets import Sets
+from fastslp_kernels.base import layout, status
+from fastslp_kernels.data import moments
 
 
 @dataclass

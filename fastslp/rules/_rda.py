@@ -6,15 +6,16 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from fastslp._arrays import Floats, Integers
-from fastslp._options import NotNegative
-from fastslp._sets import Sets
+from fastslp._core.arrays import Floats, Integers
+from fastslp._core.options import NotNegative
+from fastslp._core.sets import Sets
 from fastslp.rules._least_squares import solve_pending
 from fastslp.rules._plain import Fisher
 from fastslp.rules._planes import Planes, class_means, keep_best, through_midpoint
 from fastslp.rules._rule import Rule
 from fastslp.rules._slices import gram_room, slices
-from fastslp_kernels import layout, ridge, status
+from fastslp_kernels.base import layout, status
+from fastslp_kernels.rules import ridge
 
 # In units of tr(S)/p. The coarse lower end serves features of very unequal scale.
 _ORACLE_GRID = 10.0 ** np.concatenate([np.arange(-30, -9) / 3, np.arange(-24, 17) / 8, [2.25, 2.5, 3, 4, 6]])

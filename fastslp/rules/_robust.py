@@ -5,13 +5,14 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from fastslp._options import Positive
-from fastslp._sets import Sets
+from fastslp._core.options import Positive
+from fastslp._core.sets import Sets
 from fastslp.rules._least_squares import pseudo_solve
 from fastslp.rules._planes import Planes, class_means, scores_at
 from fastslp.rules._rule import Rule
 from fastslp.rules._slices import slices
-from fastslp_kernels import layout, robust, status
+from fastslp_kernels.base import layout, status
+from fastslp_kernels.rules import robust
 
 
 class Robust(Rule):

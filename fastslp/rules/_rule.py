@@ -5,14 +5,15 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from fastslp._errors import InputError
-from fastslp._options import Options, join_text
-from fastslp._sets import Sets
-from fastslp._sizes import Counts
-from fastslp._status import reason
+from fastslp._core.errors import InputError
+from fastslp._core.options import Options, join_text
+from fastslp._core.sets import Sets
+from fastslp._core.sizes import Counts
+from fastslp._core.status import reason
 from fastslp.rules._planes import Planes
 from fastslp.rules._transforms import Transform, frame_of
-from fastslp_kernels import scoring, status
+from fastslp_kernels.base import status
+from fastslp_kernels.data import scoring
 
 
 class Setting(NamedTuple):

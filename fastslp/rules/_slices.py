@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from fastslp._arrays import Floats
-from fastslp._sets import Sets
-from fastslp._stopping import WORK_PER_CALL, check_stop
-from fastslp_kernels import layout
+from fastslp._core.arrays import Floats
+from fastslp._core.sets import Sets
+from fastslp._core.stopping import WORK_PER_CALL, check_stop
+from fastslp_kernels.base import layout
 
 
 def slices(sets: Sets, work: int) -> Iterator[slice]:

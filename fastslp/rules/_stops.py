@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastslp._arrays import Array, Floats, Integers
-from fastslp._sets import Sets
+from fastslp._core.arrays import Array, Floats, Integers
+from fastslp._core.sets import Sets
 from fastslp.rules._planes import Planes, keep_best, pick
 from fastslp.rules._training import Training, had_setback, measure
-from fastslp_kernels import status
+from fastslp_kernels.base import status
 
 FOLDS = 5
 CANDIDATES = 25

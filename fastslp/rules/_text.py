@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fastslp._errors import InputError, unknown
-from fastslp._options import split_text
+from fastslp._core.errors import InputError, unknown
+from fastslp._core.options import split_text
 from fastslp.rules._rule import Rule
 
 _OTHER_NAMES = {"lda": "fisher", "nearest-centroid": "euclidean", "slp": "perceptron"}

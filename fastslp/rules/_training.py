@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastslp._arrays import Array, Floats, Integers
-from fastslp._sets import Sets
-from fastslp._stopping import WORK_PER_CALL, check_stop
+from fastslp._core.arrays import Array, Floats, Integers
+from fastslp._core.sets import Sets
+from fastslp._core.stopping import WORK_PER_CALL, check_stop
 from fastslp.rules._planes import Planes, scores_at
 from fastslp.rules._transforms import frame_of
-from fastslp_kernels import layout, perceptron, perceptron_lanes, perceptron_setup, status, unit
+from fastslp_kernels.base import layout, status
+from fastslp_kernels.rules import perceptron, perceptron_lanes, perceptron_setup, unit
 
 if TYPE_CHECKING:
     from fastslp.rules._perceptron import Perceptron

@@ -4,11 +4,12 @@ import copy
 from dataclasses import replace
 from typing import Literal
 
-from fastslp._arrays import Floats
-from fastslp._sets import Sets
+from fastslp._core.arrays import Floats
+from fastslp._core.sets import Sets
 from fastslp.rules._planes import scores_at
 from fastslp.rules._whitening import ProductMap, TriangularMap
-from fastslp_kernels import layout, moments
+from fastslp_kernels.base import layout
+from fastslp_kernels.data import moments
 
 Transform = Literal["none", "centre", "zscore", "whiten"]
 

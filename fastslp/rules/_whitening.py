@@ -6,10 +6,11 @@ notices, so W is the one that is cheapest to find. Vectors are [replicate, any, 
 
 import numpy as np
 
-from fastslp._arrays import Floats
-from fastslp._sets import Sets
+from fastslp._core.arrays import Floats
+from fastslp._core.sets import Sets
 from fastslp.rules._slices import gram_room
-from fastslp_kernels import layout, whitening
+from fastslp_kernels.base import layout
+from fastslp_kernels.data import whitening
 
 
 class TriangularMap:

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fastslp._arrays import Floats
-from fastslp._errors import InputError
+from fastslp._core.arrays import Floats
+from fastslp._core.errors import InputError
 
 _ROUNDING = 16 * 2.0**-52
 

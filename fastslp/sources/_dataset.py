@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastslp._arrays import Floats, Integers, finite_array
-from fastslp._errors import InputError
-from fastslp._labels import encode_labels
-from fastslp._sets import Judge, Sets, labels_of
-from fastslp._sizes import Counts, Size, size_label
-from fastslp._streams import stream_key
+from fastslp._core.arrays import Floats, Integers, finite_array
+from fastslp._core.errors import InputError
+from fastslp._core.labels import encode_labels
+from fastslp._core.sets import Judge, Sets, labels_of
+from fastslp._core.sizes import Counts, Size, size_label
+from fastslp._core.streams import stream_key
 from fastslp.sources._source import Source
-from fastslp_kernels import drawing, layout, philox, scoring
+from fastslp_kernels.base import layout, philox
+from fastslp_kernels.data import drawing, scoring
 
 
 class Dataset(Source):

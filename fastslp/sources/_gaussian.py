@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastslp._arrays import Floats, finite_array
-from fastslp._errors import InputError, real_number, unknown, whole_number
-from fastslp._limits import require_memory
-from fastslp._sets import Sets
-from fastslp._sizes import Counts
+from fastslp._core.arrays import Floats, finite_array
+from fastslp._core.errors import InputError, real_number, unknown, whole_number
+from fastslp._core.limits import require_memory
+from fastslp._core.sets import Sets
+from fastslp._core.sizes import Counts
 from fastslp.sources._covariance import factorise
 from fastslp.sources._sampling import Contamination, Sampler
 from fastslp.sources._source import Source

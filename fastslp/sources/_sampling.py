@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastslp._arrays import Floats
-from fastslp._sets import labels_of
-from fastslp._sizes import Counts
-from fastslp._streams import stream_key
+from fastslp._core.arrays import Floats
+from fastslp._core.sets import labels_of
+from fastslp._core.sizes import Counts
+from fastslp._core.streams import stream_key
 from fastslp.sources._covariance import Covariance
-from fastslp_kernels import drawing, layout, philox, scoring
+from fastslp_kernels.base import layout, philox
+from fastslp_kernels.data import drawing, scoring
 
 
 class Contamination(NamedTuple):

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from fastslp._arrays import Floats, Integers
-from fastslp._errors import whole_number
-from fastslp._limits import require_memory
-from fastslp._sets import Sets
-from fastslp._sizes import Counts, Size, class_counts
-from fastslp._streams import resolve_seed
+from fastslp._core.arrays import Floats, Integers
+from fastslp._core.errors import whole_number
+from fastslp._core.limits import require_memory
+from fastslp._core.sets import Sets
+from fastslp._core.sizes import Counts, Size, class_counts
+from fastslp._core.streams import resolve_seed
 
 
 class Source(ABC):

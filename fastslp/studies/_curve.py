@@ -7,10 +7,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from fastslp._arrays import Array, Floats
-from fastslp._errors import InputError
-from fastslp._sets import Sets
-from fastslp._sizes import Size
+from fastslp._core.arrays import Array, Floats
+from fastslp._core.errors import InputError
+from fastslp._core.sets import Sets
+from fastslp._core.sizes import Size
+from fastslp.engine._grid import Grid
+from fastslp.engine._runner import run
+from fastslp.engine._running import Running
+from fastslp.engine._study import Study, as_label, checked_sizes, checked_source
 from fastslp.results._result import Label, Result
 from fastslp.rules._pairs import fit_pairs, vote
 from fastslp.rules._planes import Planes
@@ -20,14 +24,10 @@ from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import Source
 from fastslp.studies._defaults import default_rules, default_sizes
 from fastslp.studies._foreign import ForeignRule
-from fastslp.studies._grid import Grid
 from fastslp.studies._members import checked_keep, checked_rules, feature_labels, mean_in_order, shortfall_notes
-from fastslp.studies._runner import run
-from fastslp.studies._running import Running
-from fastslp.studies._study import Study, as_label, checked_sizes, checked_source
 from fastslp.theory._expected import predict
 from fastslp.theory._prediction import NoFormula
-from fastslp_kernels import status
+from fastslp_kernels.base import status
 
 
 def learning_curve(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastslp._errors import InputError
+from fastslp._core.errors import InputError
 from fastslp.sources._dataset import Dataset
 from fastslp.sources._source import Source
 

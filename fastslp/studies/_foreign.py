@@ -4,15 +4,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fastslp._arrays import Array
-from fastslp._errors import InputError
-from fastslp._sets import Sets, labels_of
-from fastslp._stopping import check_stop
+from fastslp._core.arrays import Array
+from fastslp._core.errors import InputError
+from fastslp._core.sets import Sets, labels_of
+from fastslp._core.stopping import check_stop
 from fastslp.rules._rule import Rule, Setting
 from fastslp.sources._dataset import Dataset
 from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import Source
-from fastslp_kernels import status
+from fastslp_kernels.base import status
 
 FRESH_ROWS = 2000  # Per class and replicate, to score on a Gaussian model: a foreign rule need not be linear.
 

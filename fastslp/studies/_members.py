@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastslp._arrays import Array, Floats
-from fastslp._errors import unknown
-from fastslp._sizes import Counts
+from fastslp._core.arrays import Array, Floats
+from fastslp._core.errors import unknown
+from fastslp._core.sizes import Counts
+from fastslp.engine._study import as_list, refuse_repeats
 from fastslp.results._result import Label
 from fastslp.rules._rule import Rule, Setting
 from fastslp.rules._text import as_rule
 from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import Source
 from fastslp.studies._foreign import ForeignRule
-from fastslp.studies._study import as_list, refuse_repeats
-from fastslp_kernels import status
+from fastslp_kernels.base import status
 
 
 class Entry(NamedTuple):

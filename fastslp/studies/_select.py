@@ -7,11 +7,15 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from fastslp._arrays import Array, Floats
-from fastslp._errors import InputError, unknown, whole_number
-from fastslp._sets import labels_of
-from fastslp._sizes import Counts, Size, class_counts, size_label
-from fastslp._streams import stream_key
+from fastslp._core.arrays import Array, Floats
+from fastslp._core.errors import InputError, unknown, whole_number
+from fastslp._core.sets import labels_of
+from fastslp._core.sizes import Counts, Size, class_counts, size_label
+from fastslp._core.streams import stream_key
+from fastslp.engine._grid import Grid
+from fastslp.engine._runner import run
+from fastslp.engine._running import Running
+from fastslp.engine._study import Study, as_label, as_list, checked_source, refuse_repeats
 from fastslp.networks._floor import least_mse, places_on_line
 from fastslp.networks._options import STOPS, Coding, Optimiser, Stop, Training, Transform, checked_hidden
 from fastslp.networks._rows import Part
@@ -21,11 +25,7 @@ from fastslp.results._result import Label, Result
 from fastslp.sources._dataset import Dataset
 from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import Source
-from fastslp.studies._grid import Grid
-from fastslp.studies._runner import run
-from fastslp.studies._running import Running
-from fastslp.studies._study import Study, as_label, as_list, checked_source, refuse_repeats
-from fastslp_kernels import status
+from fastslp_kernels.base import status
 
 DEFAULT_HIDDEN = (0, 2, 4, 8)
 DEFAULT_SIZE = 100

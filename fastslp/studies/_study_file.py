@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack, cast
 
-from fastslp._errors import InputError, real_number, whole_number
-from fastslp._files import PathLike
-from fastslp._streams import resolve_seed
+from fastslp._core.errors import InputError, real_number, whole_number
+from fastslp._core.files import PathLike
+from fastslp._core.streams import resolve_seed
+from fastslp.engine._grid import Grid
+from fastslp.engine._runner import run
+from fastslp.engine._running import Running
+from fastslp.engine._study import refuse_repeats
 from fastslp.results._result import Result
-from fastslp.studies._grid import Grid
-from fastslp.studies._runner import run
-from fastslp.studies._running import Running
-from fastslp.studies._study import refuse_repeats
 from fastslp.studies._sweeps import RUNNING_KEYS, make_grid
 
 LARGEST_FILE = 50 * 2**20

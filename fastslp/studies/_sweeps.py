@@ -16,14 +16,14 @@ from typing import Any
 
 import numpy as np
 
-from fastslp._errors import InputError, unknown
-from fastslp._options import join_text, value_text
+from fastslp._core.errors import InputError, unknown
+from fastslp._core.options import join_text, value_text
+from fastslp.engine._grid import Grid, resolved_options
+from fastslp.engine._study import Study, as_list, refuse_repeats
 from fastslp.results._result import KINDS, Label
 from fastslp.rules._text import as_rule
 from fastslp.sources._source import Source
-from fastslp.sources._text import LIST_OPTIONS, call_with, make_source, parse_source
-from fastslp.studies._grid import Grid, resolved_options
-from fastslp.studies._study import Study, as_list, refuse_repeats
+from fastslp.studies._source_text import LIST_OPTIONS, call_with, make_source, parse_source
 
 RUNNING_KEYS = ("replicates", "target_se", "seed", "workers", "out")
 MOST_POINTS = 10_000

@@ -6,10 +6,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from fastslp._arrays import Array, Floats
-from fastslp._errors import InputError, whole_number
-from fastslp._sets import Sets
-from fastslp._sizes import Size
+from fastslp._core.arrays import Array, Floats
+from fastslp._core.errors import InputError, whole_number
+from fastslp._core.sets import Sets
+from fastslp._core.sizes import Size
+from fastslp.engine._grid import Grid
+from fastslp.engine._runner import run
+from fastslp.engine._running import Running
+from fastslp.engine._study import Study, as_list, checked_sizes, checked_source
 from fastslp.results._hdf5 import slabs
 from fastslp.results._result import Label, Result
 from fastslp.rules._perceptron import Perceptron
@@ -19,12 +23,8 @@ from fastslp.sources._dataset import Dataset
 from fastslp.sources._source import Source
 from fastslp.studies._defaults import default_perceptron
 from fastslp.studies._foreign import ForeignRule
-from fastslp.studies._grid import Grid
 from fastslp.studies._members import checked_keep, checked_rules, feature_labels, mean_in_order, shortfall_notes
-from fastslp.studies._runner import run
-from fastslp.studies._running import Running
-from fastslp.studies._study import Study, as_list, checked_sizes, checked_source
-from fastslp_kernels import status
+from fastslp_kernels.base import status
 
 # Fixed rungs, so that a rule's checkpoints do not depend on the other rules.
 _LADDER = sorted({int(rung * 10**power) for power in range(13) for rung in (1, 1.5, 2, 3, 4, 5, 7)})

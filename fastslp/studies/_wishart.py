@@ -6,16 +6,17 @@ from typing import Any, Unpack
 import numpy as np
 
 from fastslp import theory
-from fastslp._arrays import Array
-from fastslp._errors import whole_number
-from fastslp._streams import stream_key
+from fastslp._core.arrays import Array
+from fastslp._core.errors import whole_number
+from fastslp._core.streams import stream_key
+from fastslp.engine._grid import Grid
+from fastslp.engine._runner import run
+from fastslp.engine._running import Running
+from fastslp.engine._study import Study, as_list, refuse_repeats
 from fastslp.results._result import Label, Result
 from fastslp.results._wishart import ORDERS
-from fastslp.studies._grid import Grid
-from fastslp.studies._runner import run
-from fastslp.studies._running import Running
-from fastslp.studies._study import Study, as_list, refuse_repeats
-from fastslp_kernels import layout, philox, status, wishart
+from fastslp_kernels.base import layout, philox, status
+from fastslp_kernels.data import wishart
 
 LARGEST_ORDER = 10**6
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr, logsumexp, ndtr
 
-from fastslp._arrays import Floats
+from fastslp._core.arrays import Floats
 from fastslp.theory._prediction import Rows
 from fastslp.theory._quadrature import log_cosh, log_integrals
 

@@ -9,7 +9,7 @@ cancels, which keeps the relative accuracy of tiny errors.
 import numpy as np
 from scipy.special import expit
 
-from fastslp._arrays import Array
+from fastslp._core.arrays import Array
 from fastslp.theory._prediction import Rows
 from fastslp.theory._quadrature import unsettled
 from fastslp.theory._spectrum import Spectrum

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fastslp._errors import unknown
+from fastslp._core.errors import unknown
 from fastslp.theory import _paper
 from fastslp.theory._euclidean import euclidean_errors
 from fastslp.theory._gibbs import GibbsProblem

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fastslp._errors import InputError
+from fastslp._core.errors import InputError
 
 # Rows per class. They are real numbers here, so that two curves can cross between whole sizes.
 Rows = tuple[float, float]

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fastslp._errors import InputError
+from fastslp._core.errors import InputError
 from fastslp.rules._text import as_rule
 from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import Source

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fastslp._arrays import Floats
+from fastslp._core.arrays import Floats
 from fastslp.theory._prediction import NoFormula
 
 # First node, last node and step.

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import betaincinv, gammaincinv, ndtr, ndtri
 
-from fastslp._arrays import Floats
-from fastslp._errors import real_number
-from fastslp._sizes import Size
+from fastslp._core.arrays import Floats
+from fastslp._core.errors import real_number
+from fastslp._core.sizes import Size
 from fastslp.theory._prediction import NoFormula, Rows
 from fastslp.theory._problem import Problem
 from fastslp.theory._spectrum import Spectrum

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from fastslp._errors import warn
-from fastslp._sizes import Size
+from fastslp._core.errors import warn
+from fastslp._core.sizes import Size
 from fastslp.theory import _paper
 from fastslp.theory._expected import check_method, solve
 from fastslp.theory._prediction import NoFormula

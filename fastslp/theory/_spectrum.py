@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastslp._arrays import Floats
+from fastslp._core.arrays import Floats
 
 # Eigenvalues this close, relatively, differ by the eigensolver's rounding alone.
 _SAME = 1e-9

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.special import betaincinv, hyp0f1, log_ndtr, xlogy
 
-from fastslp._arrays import Floats
+from fastslp._core.arrays import Floats
 from fastslp.theory._prediction import Rows
 from fastslp.theory._quadrature import log_cosh, log_integrals, unsettled
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from fastslp._errors import InputError, warn
-from fastslp._sizes import Counts, size_label
+from fastslp._core.errors import InputError, warn
+from fastslp._core.sizes import Counts, size_label
 from fastslp.rules._rule import Rule
 from fastslp.sources._gaussian import Gaussian
 from fastslp.theory._expected import check_method, predict

@@ -2,8 +2,8 @@
 
 from scipy.special import ndtr
 
-from fastslp._errors import InputError, real_number, warn
-from fastslp._sizes import Size, class_counts
+from fastslp._core.errors import InputError, real_number, warn
+from fastslp._core.sizes import Size, class_counts
 from fastslp.theory._annealed import separable_rows_per_feature
 from fastslp.theory._expected import predict
 from fastslp.theory._gibbs import GibbsProblem

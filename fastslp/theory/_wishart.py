@@ -2,7 +2,7 @@
 
 import math
 
-from fastslp._errors import InputError, whole_number
+from fastslp._core.errors import InputError, whole_number
 
 
 def wishart_moment(p: int, dof: int, order: int) -> float:

@@ -12,9 +12,9 @@ import xarray as xr
 from scipy.special import expit
 
 import fastslp as fs
-from fastslp._model_file import read_model
-from fastslp._models import decisions
 from fastslp.cli import main
+from fastslp.models._file import read_model
+from fastslp.models._model import decisions
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 BIRDS = FIXTURES / "model-table.csv"

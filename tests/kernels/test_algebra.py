@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from numba import njit
 
-from fastslp_kernels import algebra, cholesky, perceptron_setup, wishart
-from fastslp_kernels.layout import pad, padded, zeros
-from fastslp_kernels.perceptron import COLUMNS, GRAM, TRIANGLE
+from fastslp_kernels.base.layout import pad, padded, zeros
+from fastslp_kernels.data import wishart
+from fastslp_kernels.linalg import algebra, cholesky
+from fastslp_kernels.rules import perceptron_setup
+from fastslp_kernels.rules.perceptron import COLUMNS, GRAM, TRIANGLE
 
 SHAPES = [(1, 1), (3, 5), (8, 8), (13, 9), (7, 33), (70, 41), (41, 70)]
 

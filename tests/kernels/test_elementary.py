@@ -1,8 +1,8 @@
 import numpy as np
 from numba import njit
 
-from fastslp_kernels import elementary
-from fastslp_kernels.vector import load, store
+from fastslp_kernels.base import elementary
+from fastslp_kernels.base.vector import load, store
 
 
 @njit

@@ -4,9 +4,9 @@ import pytest
 from numba import njit
 from scipy import stats
 
-from fastslp._streams import stream_key
-from fastslp_kernels import philox
-from fastslp_kernels.vector import as_floats, lane, splat_word
+from fastslp._core.streams import stream_key
+from fastslp_kernels.base import philox
+from fastslp_kernels.base.vector import as_floats, lane, splat_word
 
 KEY = stream_key(1, "test", (3, 3))
 # The known-answer vectors of Random123: counter, key, output.

@@ -9,13 +9,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 import fastslp as fs
-from fastslp import _stopping
+from fastslp._core import stopping as _stopping
 from fastslp.networks import _training
 from fastslp.networks._fit import Network, code_distances, fit_network
 from fastslp.networks._options import Training
 from fastslp.networks._rows import Part
 from fastslp.networks._training import Trainer
-from fastslp_kernels import layout
+from fastslp_kernels.base import layout
 
 quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
 

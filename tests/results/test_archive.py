@@ -10,7 +10,7 @@ import xarray
 from processes import DATA, STUDIES, assert_same, study
 
 import fastslp as fs
-from fastslp._streams import STREAMS_VERSION
+from fastslp._core.streams import STREAMS_VERSION
 from fastslp.results import _hdf5
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -7,7 +7,7 @@ from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 
 import fastslp as fs
 from fastslp.rules import Gibbs, _gibbs
-from fastslp_kernels import layout, philox, status
+from fastslp_kernels.base import layout, philox, status
 
 DELTA = 3.76
 

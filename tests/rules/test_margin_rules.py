@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 import fastslp as fs
 from fastslp.rules._fit import as_sets
-from fastslp_kernels import status
+from fastslp_kernels.base import status
 
 
 def margins(fitted, X, y):

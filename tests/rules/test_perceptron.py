@@ -6,7 +6,7 @@ from checks import assert_mean
 import fastslp as fs
 from fastslp.rules import _training
 from fastslp.rules._text import as_rule
-from fastslp_kernels import perceptron
+from fastslp_kernels.rules import perceptron
 
 C = fs.Gaussian.named("C")
 # A shape for each form of the kernel, none a multiple of the vector width.

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 import fastslp as fs
 from fastslp.rules._fit import as_sets
 from fastslp.rules._transforms import frame_of
-from fastslp_kernels import layout
+from fastslp_kernels.base import layout
 
 SHAPES = [((2, 1), 1), ((5, 6), 9), ((5, 6), 10), ((5, 6), 11), ((5, 6), 12), ((9, 4), 43), ((20, 31), 35)]
 

@@ -4,8 +4,8 @@ import pytest
 from checks import assert_mean
 
 import fastslp as fs
-from fastslp._streams import stream_key
-from fastslp.sources._text import make_source, parse_source
+from fastslp._core.streams import stream_key
+from fastslp.studies._source_text import make_source, parse_source
 
 
 def random_model(p, per_class=False):

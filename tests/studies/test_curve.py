@@ -8,8 +8,8 @@ from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.tree import ExtraTreeClassifier
 
 import fastslp as fs
+from fastslp.engine import _tasks
 from fastslp.rules._text import rule_types
-from fastslp.studies import _tasks
 
 C = fs.Gaussian.named("C")
 

@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastslp as fs
-from fastslp._streams import stream_key
+from fastslp._core.streams import stream_key
 from fastslp.cli import main
-from fastslp.studies import _select, _tasks
+from fastslp.engine import _tasks
+from fastslp.studies import _select
 from fastslp.studies._select import Select
 
 THREE = fs.Gaussian.named("three-class")

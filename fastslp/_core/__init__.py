@@ -1,0 +1,1 @@
+"""What every other package builds on. Private; import from `fastslp`."""

@@ -1,0 +1,47 @@
+"""A study at every point of its sweeps. A study without sweeps is a grid of one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from fastslp.engine._study import Study
+from fastslp.results._result import Label
+
+
+@dataclass(frozen=True)
+class Grid:
+    studies: list[Study]  # In the order of the sweeps' labels, the last sweep changing fastest.
+    options: dict[str, Any]  # As in a study file, with lists where they are swept.
+    members: list[Label]
+    sweeps: dict[str, list[Label]] = field(default_factory=dict)
+
+    @classmethod
+    def single(cls, study: Study) -> "Grid":
+        return cls([study], resolved_options(study), study.members)
+
+    @property
+    def first(self) -> Study:
+        return self.studies[0]
+
+    def own_axes(self) -> dict[str, Sequence[Label]]:
+        """The labels of the quantities' own axes, at any point."""
+        axes: dict[str, Sequence[Label]] = {}
+        for study in self.studies:
+            axes |= {axis: union(axes.get(axis, []), labels) for axis, labels in study.axes().items()}
+        return axes
+
+    def source_records(self) -> list[dict[str, Any]]:
+        sources = {id(study.source): study.source for study in self.studies}.values()
+        return [source._record() for source in sources if source is not None]
+
+
+def union(old: Sequence[Label], new: Sequence[Label]) -> list[Label]:
+    """Numbers that meet are sorted; otherwise the order is that of first appearance."""
+    labels = list(dict.fromkeys([*old, *new]))
+    mixed = bool(old) and len(labels) > len(old)
+    return sorted(labels) if mixed and not any(isinstance(label, str) for label in labels) else labels
+
+
+def resolved_options(study: Study) -> dict[str, Any]:
+    source = {} if study.source is None else {"source": study.source._options()}
+    return {"kind": study.kind, **study.options(), **source}

@@ -1,0 +1,49 @@
+"""Checkpoints."""
+
+import time
+from pathlib import Path
+
+from fastslp._core.errors import InputError, warn
+from fastslp._core.limits import require_disk
+from fastslp.engine._schedule import Schedule
+from fastslp.results import _archive
+
+CHECKPOINT_SECONDS = 3.0
+CHECKPOINT_SHARE = 0.05  # Of the run's time, at most.
+
+
+class Keeper:
+    """Writes the archive now and then. If it cannot, the study goes on, as there may be room later."""
+
+    def __init__(self, schedule: Schedule, path: Path | None):
+        self.ledger, self.schedule, self.path = schedule.ledger, schedule, path
+        self.due, self.failure = time.monotonic() + CHECKPOINT_SECONDS, ""
+        self.saved, total = schedule.progress
+        if path and self.saved < total and schedule.target_se is None:
+            require_disk(sum(self.ledger.whole[name].nbytes for name in self.ledger.whole), path)
+
+    def checkpoint(self) -> None:
+        if self.path and (started := time.monotonic()) >= self.due:
+            known = self.failure
+            self._save()
+            if self.failure and not known:
+                warn(f"{self.failure} The study goes on, and will try again.")
+            now = time.monotonic()
+            self.due = now + max(CHECKPOINT_SECONDS, (now - started) / CHECKPOINT_SHARE)
+
+    def finish(self) -> None:
+        self._save()
+        done, total = self.schedule.progress
+        if self.failure and done < total:
+            warn(f"{self.failure} The latest replicates are not saved.")
+
+    def _save(self) -> None:
+        self.ledger.write_notes(self.schedule.ends, self.schedule.shortfalls())
+        done = self.schedule.progress[0]
+        # With nothing new, the file is left alone: a failed start must not replace what was there.
+        if self.path and done != self.saved:
+            try:
+                _archive.write(self.ledger.for_archive(), self.path)
+                self.saved, self.failure = done, ""
+            except InputError as error:
+                self.failure = str(error)

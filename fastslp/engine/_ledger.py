@@ -1,0 +1,193 @@
+"""The arrays that a run fills: the cells asked for, and whatever else its archive already holds."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastslp._core.arrays import Array
+from fastslp._core.limits import require_memory
+from fastslp._core.streams import STREAMS_VERSION
+from fastslp.engine._grid import Grid, union
+from fastslp.engine._resuming import merge_entries
+from fastslp.results._hdf5 import slabs
+from fastslp.results._result import Label, Result
+from fastslp_kernels.base import status
+
+CELL_BYTES = 1000  # Python's bookkeeping, the constants and the note.
+SUMMARY_BYTES = 40  # For each replicate of the one cell that is being summarised.
+
+
+class Ledger:
+    """`whole` is what the archive gets. A cell is named by its positions in the request: point, member and group."""
+
+    def __init__(self, grid: Grid, running: dict[str, Any], seed: int, stored: Result | None, workers: int):
+        self.grid, self.replicates = grid, running["replicates"]
+        self.request = grid.options | running
+        first = grid.first
+        self.cell_axes = (*grid.sweeps, first.member_axis, first.group_axis)
+        self.points = list(np.ndindex(*map(len, grid.sweeps.values())))
+        self.asked: dict[str, Sequence[Label]] = {first.member_axis: grid.members, first.group_axis: first.groups}
+        self.asked |= {**grid.own_axes(), **grid.sweeps, "replicate": range(self.replicates)}
+        dimensions = {"status": (*self.cell_axes, "replicate")}
+        for study in grid.studies:
+            dimensions |= {name: (*self.cell_axes, *axes, "replicate") for name, axes in study.quantities().items()}
+        self.asked_quantities = list(dimensions)
+
+        options, labels = dict(self.request), dict(self.asked)
+        self.places = {axis: list(range(len(own))) for axis, own in self.asked.items() if axis != "replicate"}
+        if stored is not None:
+            dimensions |= {name: axes for name, axes in stored._dimensions.items() if "replicate" in axes}
+            self._make_room_for(stored, options, labels)
+        shapes = {name: [len(labels[axis]) for axis in axes] for name, axes in dimensions.items()}
+        self._require_memory(shapes, workers)
+
+        arrays = {name: _blank(shape, np.int8 if name == "status" else np.float64) for name, shape in shapes.items()}
+        provenance = {"streams_version": STREAMS_VERSION}
+        self.whole = Result(first.kind, seed, options, arrays, dimensions, labels, grid.source_records(), provenance)
+        # Where each point's own labels lie among those of all the points.
+        self._own = [
+            {axis: _positions(own, labels[axis]) for axis, own in study.axes().items()} for study in grid.studies
+        ]
+        if stored is not None:
+            self._take_over(stored)
+        self._add_constants()
+
+    def _make_room_for(self, stored: Result, options: dict[str, Any], labels: dict[str, Sequence[Label]]) -> None:
+        first = self.grid.first
+        entry_options = {first.member_axis: first.member_option, first.group_axis: first.group_option}
+        for axis, old in stored._labels.items():
+            if axis == "replicate":
+                labels[axis] = range(max(len(old), self.replicates))
+                options["replicates"] = len(labels[axis])
+            elif option := entry_options.get(axis):
+                merged = merge_entries(stored.study[option], old, options[option], labels[axis])
+                options[option], labels[axis], self.places[axis] = merged
+            else:
+                labels[axis] = union(old, self.asked.get(axis, []))
+                self.places[axis] = _positions(self.asked.get(axis, []), labels[axis])
+
+    def _require_memory(self, shapes: dict[str, list[int]], workers: int) -> None:
+        *cells, replicates = shapes["status"]
+        sizes = [math.prod(shape) * (1 if name == "status" else 8) for name, shape in shapes.items()]
+        needed = sum(sizes) + CELL_BYTES * math.prod(cells) + SUMMARY_BYTES * replicates
+        if any(_run_of(places) is None for places in self.places.values()):
+            needed += max(sizes)  # Scattered cells are returned as a copy, a quantity at a time.
+        require_memory(needed, "The result of this study", "ask for fewer replicates, rules or sizes")
+        largest = max(study.working_floats(i) for study in self.grid.studies for i in range(len(study.groups)))
+        require_memory(needed + 8 * largest, "This study", "use smaller sizes, or fewer features")
+        busy = min(workers, math.prod(cells) * self.replicates)
+        require_memory(needed + 8 * busy * largest, f"This study on {workers} workers", "use fewer workers")
+
+    def _array(self, name: str, dimensions: tuple[str, ...], kind: Any) -> Array:
+        if name not in self.whole._arrays:
+            self.whole._dimensions[name] = dimensions
+            self.whole._arrays[name] = _blank([len(self.whole._labels[axis]) for axis in dimensions], kind)
+        return self.whole[name]
+
+    def _take_over(self, stored: Result) -> None:
+        places = {
+            axis: _positions(old, self.whole._labels[axis])
+            for axis, old in stored._labels.items()
+            if axis != "replicate"
+        }
+        for name, axes in stored._dimensions.items():
+            old = stored[name]
+            new = self._array(name, axes, old.dtype)
+            for slab in slabs(old.shape):
+                parts = [places[axis][cut] for axis, cut in zip(axes, slab, strict=True) if axis != "replicate"]
+                target = new[..., slab[-1]] if "replicate" in axes else new
+                target[_picking(parts)] = old[slab]
+
+    def _add_constants(self) -> None:
+        self._array("note", self.cell_axes, object)
+        self.asked_quantities.append("note")
+        for point, study in enumerate(self.grid.studies):
+            for name, (axes, values) in study.constants().items():
+                places = [self.places[axis] for axis in self.cell_axes[-2:]] + [self._own[point][axis] for axis in axes]
+                self._array(name, (*self.cell_axes, *axes), values.dtype)[self.points[point]][np.ix_(*places)] = values
+                self.asked_quantities.append(name)
+
+    def _index(self, point: int, member: int, group: int) -> tuple[int, ...]:
+        members, groups = (self.places[axis] for axis in self.cell_axes[-2:])
+        return (*self.points[point], members[member], groups[group])
+
+    def cells(self) -> Iterator[tuple[int, ...]]:
+        return np.ndindex(len(self.points), len(self.grid.members), len(self.grid.first.groups))
+
+    def values(self, name: str, point: int, member: int, group: int) -> Array:
+        return np.asarray(self.whole[name][self._index(point, member, group)][..., : self.replicates])
+
+    def done(self, point: int, member: int, group: int) -> int:
+        """Replicates are entered in order, so those that are done come first."""
+        return int(np.count_nonzero(self.values("status", point, member, group) != status.PENDING))
+
+    def enter(self, point: int, member: int, group: int, first: int, values: Mapping[str, Array]) -> None:
+        for name, block in values.items():
+            own = [self._own[point][axis] for axis in self.whole._dimensions[name][len(self.cell_axes) : -1]]
+            self.values(name, point, member, group)[..., first : first + block.shape[-1]][_picking(own)] = block
+
+    def forget(self, point: int, member: int, group: int, start: int, stop: int) -> None:
+        for name, axes in self.whole._dimensions.items():
+            if "replicate" in axes:
+                self.values(name, point, member, group)[..., start:stop] = _missing(self.whole[name].dtype)
+
+    def write_notes(self, ends: Mapping[tuple[int, ...], int], extra: Mapping[tuple[int, ...], str]) -> None:
+        for cell in self.cells():
+            point, member, group = cell
+            study = self.grid.studies[point]
+            values = {name: self.values(name, *cell)[..., : ends[cell]] for name in ("status", *study.quantities())}
+            lines = [*study.cell_notes(member, group, values), *filter(None, [extra.get(cell)])]
+            self.whole["note"][self._index(*cell)] = "\n".join(lines)
+
+    def for_archive(self) -> Result:
+        if "target_se" not in self.request:
+            return self.whole
+        codes = self.whole["status"]
+        longest = max(np.count_nonzero(codes[cell] != status.PENDING) for cell in np.ndindex(codes.shape[:-1]))
+        return _first_replicates(self.whole, max(int(longest), 1))
+
+    def requested(self, ends: Mapping[tuple[int, ...], int]) -> Result:
+        """The part that was asked for, as a run from nothing would give it. The ledger is of no use afterwards."""
+        for cell, end in ends.items():
+            self.forget(cell[0], cell[1], cell[2], end, self.replicates)
+        result = _first_replicates(self.whole, max(ends.values()))
+        self.whole._arrays.clear()  # So that each quantity is freed once its part is copied.
+        arrays = {}
+        for name in dict.fromkeys(self.asked_quantities):
+            places = [self.places[axis] for axis in result._dimensions[name] if axis != "replicate"]
+            arrays[name] = result._arrays.pop(name)[_picking(places)]
+        labels = self.asked | {"replicate": result._labels["replicate"]}
+        dimensions = {name: result._dimensions[name] for name in arrays}
+        return replace(result, study=self.request, _arrays=arrays, _dimensions=dimensions, _labels=labels)
+
+
+def _first_replicates(result: Result, count: int) -> Result:
+    arrays = {name: result[name][..., :count] if "replicate" in result.axes(name) else result[name] for name in result}
+    return replace(result, _arrays=arrays, _labels=result._labels | {"replicate": range(count)})
+
+
+def _positions(labels: Sequence[Label], among: Sequence[Label]) -> list[int]:
+    position = {label: i for i, label in enumerate(among)}
+    return [position[label] for label in labels]
+
+
+def _run_of(places: list[int]) -> slice | None:
+    start = places[0] if places else 0
+    return slice(start, start + len(places)) if places == list(range(start, start + len(places))) else None
+
+
+def _picking(places: list[list[int]]) -> tuple[Any, ...]:
+    """The index of these places on the leading axes. It gives a view where it can."""
+    runs = tuple(map(_run_of, places))
+    return np.ix_(*places) if None in runs else runs
+
+
+def _missing(kind: Any) -> object:
+    return {"f": np.nan, "O": ""}.get(np.dtype(kind).kind, status.PENDING)
+
+
+def _blank(shape: Sequence[int], kind: Any) -> Array:
+    return np.full(shape, _missing(kind), kind)

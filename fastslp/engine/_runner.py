@@ -1,0 +1,142 @@
+"""Runs any study: hands out tasks, enters their outcomes, and keeps the archive up to date."""
+
+import contextlib
+import functools
+import pickle
+import sys
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
+from typing import Unpack
+
+from threadpoolctl import ThreadpoolController
+
+from fastslp._core.errors import InputError, unknown, warn
+from fastslp._core.files import check_archive_name, claim
+from fastslp._core.stopping import deferred_signals
+from fastslp._core.streams import announce_seed, resolve_seed
+from fastslp.engine import _tasks
+from fastslp.engine._grid import Grid
+from fastslp.engine._keeper import Keeper
+from fastslp.engine._ledger import Ledger
+from fastslp.engine._resuming import stored_part
+from fastslp.engine._running import Running, checked_amount, worker_count
+from fastslp.engine._schedule import Schedule
+from fastslp.engine._study import Study
+from fastslp.results._result import Result
+
+
+class Unsaved(InputError):
+    """The study is finished, but its archive could not be written."""
+
+    result: Result
+
+
+def run(grid: Grid, **running: Unpack[Running]) -> Result:
+    for name in running.keys() - Running.__annotations__.keys():
+        raise unknown("option", name, [*grid.first.options(), *Running.__annotations__])
+    seed, out, executor = running.get("seed"), running.get("out"), running.get("executor")
+    seed = None if seed is None else resolve_seed(seed)
+    amount = checked_amount(grid, running.get("replicates"), running.get("target_se"))
+    workers = worker_count(running.get("workers"), executor)
+    if out is not None:
+        sources = [study.source._options() for study in grid.studies if study.source]
+        check_archive_name(out, {source["table"] for source in sources if "table" in source})
+
+    with contextlib.nullcontext() if out is None else claim(out) as path:
+        with stored_part(None if running.get("overwrite") else path, grid, seed) as stored:
+            chosen = stored.seed if stored else resolve_seed(seed)
+            ledger = Ledger(grid, amount, chosen, stored, workers if executor is None else 1)
+        schedule = Schedule(ledger, amount.get("target_se"), workers, 0.1 if executor is None else 0.3)
+        keeper = Keeper(schedule, path)
+        if seed is None:
+            announce_seed(chosen)
+        with deferred_signals() as received:
+            try:
+                _compute(schedule, keeper, executor, received)
+            finally:
+                keeper.finish()
+    result = ledger.requested(schedule.ends)
+    for note in result.notes:
+        warn(note)
+    if keeper.failure:
+        error = Unsaved(keeper.failure)
+        error.result = result
+        error.add_note("The study finished: this error's `result` has it, and `result.save(path)` writes it elsewhere.")
+        raise error
+    return result
+
+
+def _compute(schedule: Schedule, keeper: Keeper, given: Executor | None, interruptions: list[int]) -> None:
+    studies, seed = schedule.ledger.grid.studies, schedule.ledger.whole.seed
+    name, stop = uuid.uuid4().hex, threading.Event()
+    executor = ThreadPoolExecutor(schedule.workers, "fastslp") if given is None else given
+    futures: dict[Future[_tasks.Outcome], _tasks.Task] = {}
+
+    @functools.lru_cache(maxsize=4)
+    def packed(point: int) -> bytes:
+        return b"" if isinstance(executor, ThreadPoolExecutor) else _packed(studies[point])
+
+    _tasks.local_runs[name] = studies, stop
+    try:
+        with _thread_pools(len(sys.modules)).limit(limits=1), _progress_bar(schedule) as show_progress:
+            while not interruptions:
+                while len(futures) < 2 * schedule.workers and (task := schedule.next_task()):
+                    order = _tasks.RELEASE, name, packed(task.point), seed, task[:]
+                    futures[executor.submit(_tasks.work, order)] = task
+                if not futures:
+                    break
+                keeper.checkpoint()  # While the workers are busy.
+                for future in wait(futures, 0.1, FIRST_COMPLETED).done:
+                    schedule.accept(futures.pop(future), future.result())
+                show_progress()
+    except (BrokenExecutor, CancelledError) as error:
+        raise workers_lost(error) from error
+    finally:
+        stop.set()
+        for future in futures:
+            future.cancel()
+        del _tasks.local_runs[name]
+        if given is None:
+            executor.shutdown(wait=False)
+
+
+def workers_lost(error: BaseException) -> InputError:
+    return InputError(
+        f"The workers were lost ({type(error).__name__}); check them and run again, which continues any archive."
+    )
+
+
+def _packed(study: Study) -> bytes:
+    try:
+        return pickle.dumps(study)
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise InputError(f"The study cannot be sent to other processes ({error}); run it on threads.") from None
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding the BLAS libraries takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController()
+
+
+@contextlib.contextmanager
+def _progress_bar(schedule: Schedule) -> Iterator[Callable[[], None]]:
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        line = bar.add_task("Computing")
+        yield lambda: bar.update(line, completed=schedule.progress[0], total=schedule.progress[1])

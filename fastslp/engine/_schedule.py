@@ -1,0 +1,143 @@
+"""Which replicates to compute next, and when a cell has enough."""
+
+import math
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fastslp.engine._ledger import Ledger
+from fastslp.engine._tasks import Outcome, Task
+from fastslp_kernels.base import status
+
+STEP = 100  # A cell run to a precision stops at a multiple of this, with at least this many valid replicates.
+GROWTH = 8
+LARGEST_OUTCOME = 2**21  # Numbers that one task may return.
+MOST_HELD = 4  # Outcomes for each worker that may wait behind a slow task.
+
+Cell = tuple[int, ...]
+
+
+@dataclass
+class _Lane:
+    """One group at one point of the sweeps. Its outcomes are entered in the order of their tasks."""
+
+    point: int
+    group: int
+    issued: list[int]  # For each member, the replicates that are done or under way.
+    length: int = 1
+    quickest: float = math.inf  # The seconds of its quickest task.
+    waiting: deque[Task] = field(default_factory=deque)
+    finished: dict[Task, Outcome] = field(default_factory=dict)
+
+
+@dataclass
+class _Sums:
+    """Of the valid values among a cell's first `checked` replicates."""
+
+    checked: int = 0
+    valid: int = 0
+    mean: float = 0.0
+    squares: float = 0.0
+
+
+class Schedule:
+    def __init__(self, ledger: Ledger, target_se: float | None, workers: int, task_seconds: float):
+        self.ledger, self.target_se, self.workers, self.task_seconds = ledger, target_se, workers, task_seconds
+        self.done = {cell: ledger.done(*cell) for cell in ledger.cells()}
+        self.ends = dict.fromkeys(self.done, ledger.replicates)
+        self.precise: set[Cell] = set()
+        self._sums: dict[Cell, _Sums] = defaultdict(_Sums)
+        for cell in self.done:
+            self._check_precision(cell)
+        members = range(len(ledger.grid.members))
+        self._lanes = {
+            (point, group): _Lane(point, group, [self.done[point, member, group] for member in members])
+            for point, _, group in self.done
+        }
+        self._turns, self._held = deque(self._lanes.values()), 0
+        per_replicate = sum(ledger.values(name, 0, 0, 0)[..., 0].size for name in ledger.grid.first.quantities())
+        self._longest = max(1, LARGEST_OUTCOME // (per_replicate * len(members)))
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        return sum(min(self.done[cell], end) for cell, end in self.ends.items()), sum(self.ends.values())
+
+    def next_task(self) -> Task | None:
+        """The lanes take turns, so that a partial archive has something in every cell."""
+        while self._turns and self._held < MOST_HELD * self.workers:
+            lane = self._turns.popleft()
+            short = {i: n for i, n in enumerate(lane.issued) if n < self.ends[lane.point, i, lane.group]}
+            if not short:
+                continue
+            first = min(short.values())
+            # Tasks shrink towards the end, so that the workers finish together.
+            fair = (self.ledger.replicates - first) * (len(self._turns) + 1) // (2 * self.workers - 1)
+            length = max(1, lane.length // GROWTH, min(lane.length, fair))
+            # Members that lag catch up, and then share their draws with the rest.
+            count = min(length, min({*short.values(), self.ledger.replicates} - {first}) - first)
+            task = Task(lane.point, lane.group, tuple(i for i, n in short.items() if n == first), first, count)
+            for member in task.members:
+                lane.issued[member] += count
+            lane.waiting.append(task)
+            self._turns.append(lane)
+            return task
+        return None
+
+    def accept(self, task: Task, outcome: Outcome) -> None:
+        lane = self._lanes[task.point, task.group]
+        self._pace(lane, task.count, max(outcome.seconds, 1e-6))
+        lane.finished[task] = outcome
+        self._held += 1
+        while lane.waiting and lane.waiting[0] in lane.finished:
+            task = lane.waiting.popleft()
+            self._held -= 1
+            for member, values in zip(task.members, lane.finished.pop(task).values, strict=True):
+                cell = (task.point, member, task.group)
+                if cell not in self.precise:
+                    self.ledger.enter(*cell, task.first, values)
+                    self.done[cell] = task.first + task.count
+                    self._check_precision(cell)
+                    if cell in self.precise:
+                        self.ledger.forget(*cell, self.ends[cell], self.done[cell])
+
+    def _pace(self, lane: _Lane, count: int, seconds: float) -> None:
+        """A task aims at `task_seconds`, or at several times the quickest, which may be nearly all fixed cost."""
+        is_first, lane.quickest = lane.quickest == math.inf, min(lane.quickest, seconds)
+        # The first may have waited for the compiler.
+        aim = max(self.task_seconds, 0 if is_first else GROWTH * lane.quickest)
+        lane.length = max(1, min(int(count * aim / seconds), max(GROWTH * count, lane.length), self._longest))
+
+    def _check_precision(self, cell: Cell) -> None:
+        """Steps through fixed prefixes, so that where a cell stops does not depend on how its tasks were cut."""
+        if self.target_se is None:
+            return
+        sums, values = self._sums[cell], self.ledger.values(self.ledger.grid.first.precise_quantity, *cell)
+        while cell not in self.precise and sums.checked < self.ends[cell]:
+            stop = min(sums.checked + STEP, self.ends[cell])
+            if stop > self.done[cell]:
+                return
+            part, sums.checked = values[sums.checked : stop], stop
+            if (part := part[~np.isnan(part)]).size:
+                shift, total = part.mean() - sums.mean, sums.valid + part.size
+                sums.squares += part.var() * part.size + shift**2 * sums.valid * part.size / total
+                sums.mean, sums.valid = sums.mean + shift * part.size / total, total
+            hopeless = self.ledger.values("status", *cell)[0] == status.TOO_FEW_ROWS  # Then every set has too few.
+            se = math.sqrt(sums.squares / (sums.valid - 1) / sums.valid) if sums.valid >= STEP else math.inf
+            if hopeless or se <= self.target_se:
+                self.ends[cell] = stop
+                self.precise.add(cell)
+
+    def shortfalls(self) -> dict[Cell, str]:
+        """A note for each cell that has not reached the precision."""
+        notes = {}
+        for cell in self._sums.keys() - self.precise:
+            if self.done[cell] < self.ends[cell]:
+                notes[cell] = f"not finished: the standard error has yet to reach {self.target_se}."
+            elif (valid := self._sums[cell].valid) >= STEP:
+                notes[cell] = (
+                    f"the standard error did not reach {self.target_se:.3g} in {self.ends[cell]:,} replicates."
+                )
+            elif valid:
+                notes[cell] = f"fewer than {STEP} valid replicates, too few to tell that the precision is reached."
+        return notes

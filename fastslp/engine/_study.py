@@ -1,0 +1,112 @@
+"""What the runner needs of a kind of study."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fastslp._core.arrays import Array
+from fastslp._core.errors import InputError
+from fastslp._core.sizes import Counts, Size, size_label
+from fastslp.results._result import Label
+from fastslp.sources._source import Source
+
+MOST_ENTRIES = 1000
+
+
+class Study(ABC):
+    """Members (rules, hidden sizes) by groups (sizes). The members of a group share each replicate's draws.
+
+    A quantity is stored as [member, group, *its own axes, replicate]. The constructor takes the source, if the kind has
+    one, and then as keywords the options of a study file. It checks them all, so that bad input starts no work.
+    """
+
+    kind: ClassVar[str]
+    member_axis: ClassVar[str] = "rule"
+    group_axis: ClassVar[str] = "size"
+    member_option: ClassVar[str] = "rules"
+    group_option: ClassVar[str] = "sizes"
+    list_options: ClassVar[tuple[str, ...]] = ()  # Further options that take a list, which is then not a sweep.
+    default_replicates: ClassVar[int] = 1000
+    precise_quantity: ClassVar[str] = "error"  # What `target_se` is about. One number per replicate.
+
+    source: Source | None = None
+    members: list[Label]
+    groups: list[Label]
+
+    @abstractmethod
+    def options(self) -> dict[str, Any]:
+        """The constructor's keywords with every default resolved, as JSON without nulls.
+
+        The member and group options are lists in step with `members` and `groups`.
+        """
+
+    @abstractmethod
+    def quantities(self) -> dict[str, tuple[str, ...]]:
+        """Each quantity's own axes."""
+
+    def axes(self) -> dict[str, Sequence[Label]]:
+        """The labels of the quantities' own axes."""
+        return {}
+
+    @abstractmethod
+    def working_floats(self, group: int) -> int:
+        """Roughly the memory that one replicate takes while it is computed, in numbers. It sets a block's length."""
+
+    @abstractmethod
+    def compute(
+        self, group: int, members: Sequence[int], seed: int, first: int, count: int
+    ) -> Iterator[dict[str, Array]]:
+        """For each member in turn, `status` and any quantities, each as [replicate, *its own axes].
+
+        A replicate's bits may depend on nothing but its number, the seed, the member and the group.
+        """
+
+    def constants(self) -> dict[str, tuple[tuple[str, ...], Array]]:
+        """Values that need no draws, such as theory: their own axes, and an array [member, group, *those axes]."""
+        return {}
+
+    def cell_notes(self, member: int, group: int, values: Mapping[str, Array]) -> list[str]:
+        """Caveats on a cell, from its quantities so far. Each continues "rule at size 10: "."""
+        return []
+
+
+def as_list(name: str, values: object) -> list[Any]:
+    """A non-empty list; a lone value stands for a list of one."""
+    lone = isinstance(values, str | Mapping) or not isinstance(values, Iterable) or hasattr(values, "model_dump")
+    if lone or hasattr(values, "fit"):
+        return [values]
+    assert isinstance(values, Iterable)
+    entries = [
+        value.item() if isinstance(value, np.generic) else value
+        for value, _ in zip(values, range(MOST_ENTRIES + 1), strict=False)
+    ]
+    if not 1 <= len(entries) <= MOST_ENTRIES:
+        raise InputError(f"{name} is {'too long' if entries else 'empty'}; give from 1 to {MOST_ENTRIES} entries.")
+    return entries
+
+
+def as_label(value: object) -> Label:
+    return value if isinstance(value, int | float | str) and not isinstance(value, bool) else str(value)
+
+
+def refuse_repeats(what: str, labels: Sequence[object], identities: Sequence[object] | None = None) -> None:
+    for i, identity in enumerate(identities or labels):
+        if identity in (identities or labels)[:i]:
+            raise InputError(f"The {what} {labels[i]} is given twice; keep one.")
+
+
+def checked_sizes(source: Source, sizes: Size | Iterable[Size]) -> tuple[list[Counts], list[Label]]:
+    counts = [source._counts(size) for size in as_list("sizes", sizes)]
+    labels: list[Label] = [size_label(one) for one in counts]
+    refuse_repeats("size", labels)
+    return counts, labels
+
+
+def checked_source(source: object) -> Source:
+    if not isinstance(source, Source):
+        raise InputError(
+            f"The source is a {type(source).__name__}; give a Gaussian, a Dataset, or what read_table returns."
+        )
+    return source

@@ -1,0 +1,78 @@
+"""Sources from their text form, or from a study file's table."""
+
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from fastslp._core.errors import InputError, unknown
+from fastslp._core.options import split_text
+from fastslp.sources._gaussian import NAMES, Gaussian
+from fastslp.sources._sampling import Contamination
+from fastslp.sources._source import Source
+
+T = TypeVar("T")
+
+FAMILIES = ("spherical", "intrinsic", "equicorrelated", "autoregressive")
+LIST_OPTIONS = ("means", "covariance", "drop", "classes")  # A list here is not a sweep.
+
+
+def parse_source(text: str) -> dict[str, Any]:
+    """A model's text, such as "spherical:p=50,delta=3.76", or else a table's path."""
+    models = {name.lower(): name for name in (*NAMES, *FAMILIES)}
+    model = models.get(text.partition(":")[0].strip().lower())
+    if model is None or text[1:3] in (":\\", ":/"):  # C:\ starts a path on Windows.
+        return {"table": text}
+    return {"model": model, **{key: _number(key, value) for key, value in split_text(text)[1].items()}}
+
+
+def _number(key: str, text: str) -> float:
+    try:
+        return int(text) if text.lstrip("+-").isdecimal() else float(text)
+    except ValueError:
+        raise InputError(f"The option {key} cannot be {text!r}; give a number.") from None
+
+
+def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Source:
+    """A table's path is relative to `folder`."""
+    options = dict(given)
+    if isinstance(text := options.get("model"), str) and "model" in (parsed := parse_source(text)):
+        for key in (parsed.keys() & options.keys()) - {"model"}:
+            raise InputError(f"The option {key} is given twice; keep one.")
+        options |= parsed
+    if "table" in options:
+        from fastslp.tables._table import read_table
+
+        name = str(options["table"])
+        path = folder / Path(name).expanduser()
+        # A misspelled model, where the point of delta=3.5 does not start a file's ending.
+        if not os.path.exists(path) and (not path.suffix or "=" in name.partition(":")[2]):
+            raise unknown("source", name.partition(":")[0], [*NAMES, *FAMILIES, "or a table's path"])
+        return call_with(read_table, options | {"table": path}, "a table")
+    spoiled = {name: options.pop(name) for name in Contamination._fields if name in options}
+    name = options.pop("model", None)
+    if name is None and not {"means", "covariance"} & options.keys():
+        raise InputError("The source names nothing; give it a model, a table, or means and a covariance.")
+    if name is None:
+        model = call_with(Gaussian, options, "a Gaussian source")
+    elif name in FAMILIES:
+        model = call_with(getattr(Gaussian, name), options, name, Contamination._fields)
+    elif name in NAMES:
+        model = call_with(lambda: Gaussian.named(name), options, name, Contamination._fields)
+    else:
+        raise unknown("model", name, (*NAMES, *FAMILIES))
+    return model.contaminated(**spoiled) if spoiled else model
+
+
+def call_with(function: Callable[..., T], options: Mapping[str, Any], title: str, also: tuple[str, ...] = ()) -> T:
+    """Calls with a user's options as keywords, and names any that is unknown or missing."""
+    everything = inspect.signature(function).parameters
+    parameters = {name: one for name, one in everything.items() if one.kind is not one.VAR_KEYWORD}
+    for name in options if parameters == everything else ():  # Otherwise the function checks them itself.
+        if name not in parameters:
+            raise unknown(f"option of {title}:", name, [*parameters, *also])
+    for name, parameter in parameters.items():
+        if parameter.default is parameter.empty and name not in options:
+            raise InputError(f"The option {name} of {title} is missing; give it a value.")
+    return function(**options)

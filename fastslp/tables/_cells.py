@@ -1,0 +1,61 @@
+"""Rows of cells, as a text file or a workbook gives them, and the limits on their size."""
+
+import numbers
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fastslp._core.errors import InputError
+from fastslp.tables._numbers import Cell, tidy
+
+MOST_BYTES = 100_000_000
+MOST_CELLS = 10_000_000
+# Stands for a formula whose value the workbook does not store.
+UNCOMPUTED = "=\N{HORIZONTAL ELLIPSIS}"
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[Cell]
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    @property
+    def reach(self) -> int:
+        """The position of the last cell that holds anything."""
+        return next((j for j in range(len(self.cells), 0, -1) if self.cells[j - 1] != ""), 0)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that are not blank, and the delimiter or the sheet that they were read with."""
+
+    rows: list[Row]
+    delimiter: str | None = None
+    sheet: str | None = None
+
+
+def refuse_past(name: str, count: int, most: int, unit: str) -> None:
+    if count > most:
+        raise InputError(
+            f"{name} is past the limit of {most:,} {unit} for a table; take a part of it, or give arrays to Dataset."
+        )
+
+
+def as_cell(value: object) -> Cell:
+    """A value from a workbook or a frame."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        return float(value)
+    return "" if value is None else tidy(str(value))
+
+
+def gather(name: str, rows: Iterable[Row], skip: int) -> list[Row]:
+    kept, widest = [], 0
+    for row in rows:
+        if row.line > skip and row.filled:
+            kept.append(row)
+            widest = max(widest, len(row.cells))
+            refuse_past(name, widest * len(kept), MOST_CELLS, "cells")
+    return kept

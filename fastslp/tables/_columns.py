@@ -1,0 +1,192 @@
+"""A table as named columns of cells, and the way from those to numbers."""
+
+import numbers
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastslp._core.errors import InputError, listing, unknown
+from fastslp.tables._cells import UNCOMPUTED
+from fastslp.tables._numbers import Cell, as_text, fits, is_number, lacks_number, tidy, to_numbers
+
+Column = str | int
+
+_TRUTH = {"true": 1.0, "false": 0.0}
+_EXPLICIT = re.compile(r"(name|position):(.+)")
+
+
+@dataclass
+class Columns:
+    name: str
+    headings: list[str] | None
+    cells: list[Sequence[Cell]]
+    lines: Sequence[int]
+    skipped: list[int] = field(default_factory=list)
+    delimiter: str | None = None
+    sheet: str | None = None
+    has_gaps: bool = False  # Blank columns between the others were left out.
+    is_frame: bool = False
+
+    @cached_property
+    def names(self) -> list[str]:
+        """A different name for each column: its heading, or x and its position."""
+        headings = self.headings or [""] * len(self.cells)
+        reserved, repeats = set(headings), Counter[str]()
+        names: dict[str, None] = {}
+        for j, heading in enumerate(headings):
+            stem = name = heading or f"x{j + 1}"
+            while name in names or (name != heading and name in reserved):
+                repeats[stem] += 1
+                name = f"{stem}.{repeats[stem]}"
+            names[name] = None
+        return list(names)
+
+    def title(self, j: int) -> str:
+        return f"column {j + 1}" + (f" ({self.headings[j]!r})" if self.headings and self.headings[j] else "")
+
+    def place(self, i: int, j: int) -> str:
+        return f"Row {self.lines[i]}, {self.title(j)} of {self.name}"
+
+    def find(self, columns: Column | Iterable[Column], flag: str) -> list[int]:
+        """The indices of columns given by name or by 1-based position."""
+        given = list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
+        found = []
+        for column in given:
+            listed = isinstance(column, str) and "," in column and not self._named(column)
+            found += [self._find_one(part, flag) for part in (str(column).split(",") if listed else [column])]
+        return sorted(set(found))
+
+    @cached_property
+    def _by_heading(self) -> dict[str, list[int]]:
+        index: dict[str, list[int]] = {}
+        for j, heading in enumerate(self.headings or ()):
+            index.setdefault(heading.casefold(), []).append(j)
+        return index
+
+    def _named(self, name: str) -> list[int]:
+        name = tidy(name)
+        loose = self._by_heading.get(name.casefold(), [])
+        return [j for j in loose if self.headings and self.headings[j] == name] or loose
+
+    def _find_one(self, column: object, flag: str) -> int:
+        if isinstance(column, bool) or not isinstance(column, str | numbers.Integral):
+            raise InputError(f"{flag} is {column!r}; give a column's name or its position, counting from 1.")
+        kind, text = "" if isinstance(column, str) or self.is_frame else "position", tidy(str(column))
+        if (explicit := _EXPLICIT.fullmatch(text)) and not self._named(text):
+            kind, text = explicit.groups()
+        named = [] if kind == "position" else self._named(text)
+        counted = kind != "name" and re.fullmatch(r"-?\d{1,9}", text) is not None
+        if counted and 1 <= int(text) <= len(self.cells):
+            if named and named != [int(text) - 1]:
+                raise InputError(
+                    f"{flag} {text} is both a position and the name of column {named[0] + 1} of {self.name}; "
+                    f"write position:{text} or name:{text}."
+                )
+            return int(text) - 1
+        if len(named) > 1:
+            positions = listing([str(j + 1) for j in named])
+            raise InputError(f"Columns {positions} of {self.name} are all named {text!r}; give {flag} a position.")
+        if named:
+            return named[0]
+        if counted or not self.headings:
+            cause = f"{len(self.cells)} columns" + ("" if self.headings else " and no header")
+            raise InputError(
+                f"{flag} is {text!r}, but {self.name} has {cause}; give a position from 1 to {len(self.cells)}."
+            )
+        if len(self.names) > 40:
+            raise InputError(
+                f"{self.name} has no column {text!r}; give {flag} a position or one of {listing(self.names)}."
+            )
+        raise unknown(f"{flag} column", text, self.names)
+
+    def is_truth(self, j: int) -> bool:
+        """Whether the column holds only true and false."""
+        present = (cell for cell in self.cells[j] if not lacks_number(cell))
+        return all(as_text(cell).casefold() in _TRUTH for cell in present)
+
+    def is_text(self, j: int) -> bool:
+        """Whether the column holds no number at all."""
+        return not any(map(is_number, self.cells[j])) and not self.is_truth(j)
+
+    def find_decimal(self, chosen: Sequence[int], decimal: str | None) -> str:
+        """The decimal mark of the chosen columns. Only cells like 0,5 tell: 1,234 can be read both ways."""
+        if decimal is not None:
+            mark = {"point": ".", "comma": ","}.get(decimal, decimal)
+            if mark not in (".", ","):
+                raise InputError(f"--decimal is {decimal!r}; give '.' or ','.")
+            return mark
+        commas = any(isinstance(cell, str) and "," in cell for j in chosen for cell in self.cells[j])
+        if not commas and self.delimiter in (",", None):
+            return "."
+        votes, doubt = Counter[str](), None
+        for j in chosen:
+            # 1.234 may be a whole number between semicolons, which go with decimal commas, or among whole numbers.
+            open_to_doubt = commas or self.delimiter == ";" or any(as_text(cell).isdecimal() for cell in self.cells[j])
+            for i, cell in enumerate(self.cells[j]):
+                if isinstance(cell, str) and ("," in cell or "." in cell):
+                    marks = [mark for mark in ".," if fits(cell, mark)]
+                    if marks == ["."] and not commas:
+                        return "."
+                    if len(marks) == 1:
+                        votes[marks[0]] += 1
+                    elif marks and open_to_doubt:
+                        doubt = doubt or (i, j)
+        if doubt and not votes:
+            raise InputError(
+                f"{self.place(*doubt)} holds {self.cells[doubt[1]][doubt[0]]!r}, whose mark could set off decimals "
+                "or thousands; give --decimal . or --decimal ,"
+            )
+        return max(".,", key=votes.__getitem__)
+
+    def matrix(self, chosen: Sequence[int], rows: Sequence[int], decimal: str) -> NDArray[np.float64]:
+        """The chosen rows and columns as numbers, with NaN for a missing cell. Any other cell is refused."""
+        X = np.empty((len(rows), len(chosen)))
+        for k, j in enumerate(chosen):
+            cells = [self.cells[j][i] for i in rows]
+            if self.is_truth(j):
+                X[:, k] = [_TRUTH.get(as_text(cell).casefold(), np.nan) for cell in cells]
+                continue
+            X[:, k] = to_numbers(cells, decimal)
+            for i in np.flatnonzero(~np.isfinite(X[:, k])).tolist():
+                if not lacks_number(cells[i]):
+                    raise self._not_a_number(rows[i], j, chosen, decimal)
+            percent = np.array([isinstance(cell, str) and cell.endswith("%") for cell in cells])
+            if percent.any() and (bare := np.flatnonzero(~percent & (np.abs(X[:, k]) > 0))).size:
+                raise InputError(
+                    f"{self.place(rows[bare[0]], j)} holds {as_text(cells[bare[0]])}, and others in that column are "
+                    "percentages; write % in all its cells or in none."
+                )
+        return X
+
+    def refuse_missing(
+        self, missing: NDArray[np.bool_], rows: Sequence[int], chosen: Sequence[int], remedy: str
+    ) -> None:
+        if missing.any():
+            i, k = divmod(int(missing.argmax()), len(chosen))
+            count = int(missing.sum())
+            others = f" (the first of {count:,} such cells)" if count > 1 else ""
+            raise InputError(f"{self.place(rows[i], chosen[k])} is missing{others}; fill it in, or {remedy}.")
+
+    def refuse_formulas(self, chosen: Iterable[int]) -> None:
+        for j in chosen if self.sheet else ():
+            if UNCOMPUTED in self.cells[j]:
+                raise InputError(
+                    f"{self.place(self.cells[j].index(UNCOMPUTED), j)} is a formula with no stored value; "
+                    "open the workbook in a spreadsheet and save it."
+                )
+
+    def _not_a_number(self, i: int, j: int, chosen: Sequence[int], decimal: str) -> InputError:
+        cell = self.cells[j][i]
+        found = f"{self.place(i, j)} holds {as_text(cell)[:40]!r}"
+        if self.is_text(j):
+            worded = ",".join(str(k + 1) for k in chosen if self.is_text(k))
+            return InputError(f"{found}, but features must be numbers; code it as numbers, or give --drop {worded}.")
+        if isinstance(cell, str) and is_number(cell) and not fits(cell, decimal):
+            return InputError(f"{found}, but the decimal mark is {decimal!r}; correct the cell, or give --decimal.")
+        remedy = "give --header or --skip" if i == 0 and not self.is_frame else f"give --drop {j + 1}"
+        return InputError(f"{found}, which is not a finite number; correct the cell, or {remedy}.")

@@ -1,0 +1,223 @@
+"""Finds the table among a file's rows: its header and its records, without titles, comments and footers."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
+
+from fastslp._core.errors import InputError
+from fastslp.tables._cells import Row
+from fastslp.tables._numbers import Cell, as_text, is_number, is_text, lacks_number, meaning
+
+LABEL_NAMES = frozenset({"class", "classes", "label", "labels", "target", "diagnosis", "outcome", "species"})
+
+_COMMENT = re.compile(r"(?:#+|%+|//) ?")
+_SUMMARY = re.compile(
+    r"(grand ?)?(totals?|sums?|means?|averages?|avg|median|sd|std|stdev|min|max|count)\b.{0,12}", re.IGNORECASE
+)
+_MOST_TITLES = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: Row | None
+    records: list[Row]
+    skipped: list[int]
+
+
+class _Match(NamedTuple):
+    """How a row compares with the columns."""
+
+    numbers: int  # Numbers in columns of numbers.
+    words: int  # Text in columns of numbers.
+    known: int  # Values that other rows have too, in columns of categories.
+    new: int  # Values that no other row has, in columns of categories.
+
+
+class _Pattern:
+    """What the records look like, judged from the rows that hold numbers."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        rows = [row for row in rows if any(map(is_number, row.cells))] or rows
+        rows = [row for row in rows if row.filled > 1] or rows
+        reaches = Counter(row.reach for row in rows)
+        self.width = max(reaches, key=lambda reach: (reaches[reach], reach))
+        rows = [row for row in rows if 2 * row.reach > self.width]
+        sample = rows[::-1][:: len(rows) // 50 + 1]
+        self.numeric: list[int] = []
+        self.categories: dict[int, Counter[Cell]] = {}
+        for j, cells in enumerate(zip_longest(*(row.cells for row in sample), fillvalue="")):
+            numbers, words = sum(map(is_number, cells)), sum(map(is_text, cells))
+            if numbers >= max(words, 1):
+                self.numeric.append(j)
+            elif 2 * words > len(sample):
+                counts = Counter(meaning(_cell(row, j)) for row in rows)
+                if 2 * sum(count == 1 for count in counts.values()) < len(rows):
+                    self.categories[j] = counts
+        self._counted = {row.line for row in rows}
+
+    def match(self, row: Row) -> _Match:
+        measured = [_cell(row, j) for j in self.numeric]
+        own = row.line in self._counted
+        seen = [
+            counts[meaning(cell)] > own
+            for j, counts in self.categories.items()
+            if not lacks_number(cell := _cell(row, j))
+        ]
+        return _Match(sum(map(is_number, measured)), sum(map(is_text, measured)), sum(seen), seen.count(False))
+
+    def is_record(self, row: Row) -> bool:
+        """Whether the row is surely part of the table: a record, or a header made of numbers."""
+        match = self.match(row)
+        if match.known:
+            # A header may share a word with the labels, as "tumour" over tumour and normal does.
+            names = {cell for j in self.numeric if is_text(cell := _cell(row, j)) and as_text(cell)[0].isalpha()}
+            return len(names) < max(len(self.numeric), 2)
+        return 2 * match.numbers > len(self.numeric) and row.reach >= self.width
+
+    def is_note(self, row: Row) -> bool:
+        """Whether the row is surely no record, not even one with missing cells."""
+        match = self.match(row)
+        values = {meaning(cell) for cell in row.cells if cell != ""}
+        shifted = any(counts[value] > 1 for counts in self.categories.values() for value in values)
+        if match.known or (shifted and any(map(is_number, row.cells))):
+            return False
+        if not match.numbers:  # Dashes alone are a rule, or say that there are no units.
+            return any(map(is_text, row.cells)) or all(as_text(cell).strip("-") == "" for cell in row.cells)
+        return row.reach < self.width and match.words >= match.numbers
+
+
+def find_layout(name: str, rows: list[Row], header: bool | None, expected: Collection[str] = ()) -> Layout:
+    """Sort `rows` into header, records and the rest. A row that has all the `expected` names is the header."""
+    plain = [row for row in rows if not _is_marked(row)]
+    if not any(is_number(cell) for row in rows for cell in row.cells):
+        raise InputError(f"{name} has no rows of numbers; give a table with a row per example, or check --delimiter.")
+    numbered = [row for row in plain if any(map(is_number, row.cells))]
+    pattern = _Pattern(numbered or rows)
+    firsts = {row.cells[0] for row in numbered}
+    body = [row for row in rows if not (_is_marked(row) and _is_comment(row, pattern, firsts))]
+    rows_above = rows[:_MOST_TITLES]
+    if body and _is_count_line(body[0], len(body) - 1, pattern.width):
+        rows_above = [row for row in rows_above if row is not body[0]]
+        body = body[1:]
+
+    start = next((i for i, row in enumerate(body) if pattern.is_record(row)), 0)
+    end = len(body)
+    while end > start + 1 and (pattern.is_note(body[end - 1]) or _is_summary(body[end - 1], pattern)):
+        end -= 1
+    records = body[start:end]
+    if not records:
+        raise InputError(f"{name} has only comments; give a table with a row per example.")
+
+    above = [row for row in rows_above if row.line < records[0].line]
+    # A record can hold a few names such as 0 and 1 by chance.
+    wanted = set(expected) if len(expected) > 8 or any(map(is_text, expected)) else set()
+    names = next((row for row in [*above, records[0]] if wanted and wanted <= set(map(as_text, row.cells))), None)
+    names = names or _worded_header(above, pattern)
+    if header is False:
+        names = None
+    elif names is None and (header or _is_numbered_header(name, records, pattern)):
+        names = records[0]
+
+    top = names.line if names else 0
+    doubtful = [row for row in body[:start] if not pattern.is_note(row)]
+    if not names:  # A short line of numbers, such as a year, is a title too.
+        doubtful = [row for row in doubtful if 2 * len(row.cells) > pattern.width]
+    records = [row for row in doubtful + records if row.line > top]
+    if names and any(map(is_text, names.cells)):  # Files joined end to end repeat their header.
+        records = [row for row in records if row.cells != names.cells]
+    if not records:
+        raise InputError(f"{name} has a header and no rows below it; add rows, or give --no-header.")
+    used = {top, *(row.line for row in records)}
+    return Layout(names, records, [row.line for row in rows if row.line not in used])
+
+
+def _cell(row: Row, j: int) -> Cell:
+    return row.cells[j] if j < len(row.cells) else ""
+
+
+def _is_marked(row: Row) -> bool:
+    first = row.cells[0]
+    return isinstance(first, str) and _COMMENT.match(first) is not None and not lacks_number(first)
+
+
+def _unmarked(row: Row) -> Row:
+    first = _COMMENT.sub("", as_text(row.cells[0]), count=1)
+    return Row(row.line, [first, *row.cells[1:]] if first else row.cells[1:])
+
+
+def _is_comment(row: Row, pattern: _Pattern, firsts: set[Cell]) -> bool:
+    """Tell a comment, or a record that was commented out, from a record whose name or label starts with a mark."""
+    bare = _COMMENT.sub("", as_text(row.cells[0]), count=1)
+    return 0 in pattern.numeric or not bare or bare in firsts or not pattern.is_record(row)
+
+
+def _is_count_line(row: Row, records: int, width: int) -> bool:
+    """Some programs open a file with its numbers of rows and columns."""
+    counts = [meaning(cell) for cell in row.cells[:2]]
+    if counts not in ([records, width], [records, width - 1]):
+        return False
+    return row.reach != width or (width > 3 and all(map(is_text, row.cells[2:])))
+
+
+def _is_summary(row: Row, pattern: _Pattern) -> bool:
+    first = next(cell for cell in row.cells if cell != "")
+    named = [first, *(_cell(row, j) for j in pattern.categories)]
+    return not pattern.match(row).known and any(_SUMMARY.fullmatch(as_text(cell)) for cell in named)
+
+
+def _worded_header(above: list[Row], pattern: _Pattern) -> Row | None:
+    """The row above the records that names the most columns. Titles, units and group headings name fewer."""
+    # NumPy writes its header as a comment.
+    marked = [row for row in above[-1:] if _is_marked(row) and not any(map(is_number, _unmarked(row).cells))]
+    marked = [row if row.reach == pattern.width and row.cells[0] in ("#", "%") else _unmarked(row) for row in marked]
+    rows = [row for row in marked if row.reach == pattern.width] + [row for row in above if not _is_marked(row)]
+
+    def merit(row: Row) -> tuple[int, bool]:
+        names = {cell for cell in row.cells if any(map(str.isalnum, as_text(cell)))}
+        bracketed = any(as_text(cell).startswith(("(", "[")) for cell in names)
+        return min(len(names), pattern.width), not bracketed
+
+    # Only R's header is a cell short; with numbers in it, such a row is a damaged record.
+    rows = [row for row in rows if len(row.cells) >= pattern.width or not any(map(is_number, row.cells))]
+    columns = len(pattern.numeric) + len(pattern.categories)
+    headers = [
+        row
+        for row in rows
+        if row.reach >= pattern.width - 1 and 2 * row.filled > columns and pattern.match(row).words and merit(row)[0]
+    ]
+    return max(reversed(headers), key=merit, default=None)
+
+
+def _is_numbered_header(name: str, records: list[Row], pattern: _Pattern) -> bool:
+    """Whether a first row that is mostly numbers names the columns, as 0, 1, 2 or wavelengths do."""
+    first, match = records[0], pattern.match(records[0])
+    if match.known or len(records) == 1:
+        return False
+    if any(meaning(cell) in LABEL_NAMES for cell in first.cells):
+        return True
+    values = [value for j in pattern.numeric if isinstance(value := meaning(_cell(first, j)), float)]
+    steps = {round(b - a, 6) for a, b in pairwise(values)}
+    even = len(steps) == 1 and steps != {0} and sum(map(is_number, first.cells)) > 2
+    if match.words or match.new:
+        if even or (len(values) > 4 and (min(steps) > 0 or max(steps) < 0)):
+            return True
+    elif not even:
+        return False
+    elif steps == {1} and values[0] in (0, 1) and not _is_like_the_rest(records, pattern):
+        return True
+    raise InputError(f"Row {first.line} of {name} could be a header or an example; give --header or --no-header.")
+
+
+def _is_like_the_rest(records: list[Row], pattern: _Pattern) -> bool:
+    """Whether each number of the first row lies within one range's width of its column's other values."""
+    for j in pattern.numeric:
+        value, *others = (meaning(_cell(row, j)) for row in records[:200])
+        numbers = [other for other in others if isinstance(other, float)]
+        if isinstance(value, float) and numbers:
+            low, high = min(numbers), max(numbers)
+            if not 2 * low - high <= value <= 2 * high - low:
+                return False
+    return True

@@ -1,0 +1,133 @@
+"""Which column holds the labels, which only name the rows, and which spellings are one class."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastslp._core.errors import InputError, listing, warn
+from fastslp.tables._cells import as_cell
+from fastslp.tables._columns import Columns
+from fastslp.tables._layout import LABEL_NAMES
+from fastslp.tables._numbers import Cell, as_text, holds_names, is_text, is_whole, lacks_label, lacks_number, meaning
+
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[ _.-])?id|id[ _.-].*|#|no\.?|nr\.?|row|(sample|patient|subject|case|row)[ _.-]?(id|no\.?|number)?)"
+    r"|.*[a-z]I[Dd]"
+)
+_NOTES = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
+_PANDAS_INDEX = re.compile(r"(Unnamed: 0(\.\d+)?)?")
+_STARTS_AS_NUMBER = re.compile(r"\W*\d")
+
+
+def find_label(table: Columns, among: Sequence[int]) -> int:
+    """The column named as a label, else the one column of words, else the last or the first with few values."""
+
+    def named(names: Iterable[str]) -> list[int]:
+        return [j for j in among if table.names[j].casefold() in names and _count_classes(table, j)]
+
+    last, first = among[-1], among[0]
+    worded = [j for j in among if table.is_text(j) and _count_classes(table, j)]
+    choices = named(LABEL_NAMES)
+    at_end, at_start = _count_classes(table, last), _count_classes(table, first)
+    if not choices and worded:
+        ends = [j for j, count in [(first, at_start), (last, at_end)] if count == 2 and last not in worded]
+        choices = sorted({*worded, *ends, *named(["y"])})
+    choices = choices or named(("y", "group"))
+    if not choices:
+        # Without a header, the last column is the custom, and wins a tie.
+        ends = [first] if at_start and (not at_end or at_start < at_end + bool(table.headings)) else []
+        choices = ends + ([last] if at_end else [])
+        if len(choices) == 1 and table.headings:
+            _warn_of_rivals(table, choices[0], among)
+    if len(choices) == 1:
+        return choices[0]
+    if choices:
+        titles = listing([table.title(j) for j in choices])
+        raise InputError(f"Several columns of {table.name} could hold the labels: {titles}; choose one with --label.")
+    if table.is_text(last):
+        return last
+    raise InputError(f"No column of {table.name} is clearly the label; name the column of classes with --label.")
+
+
+def _warn_of_rivals(table: Columns, chosen: int, among: Sequence[int]) -> None:
+    """Only a warning, since features of few values are common, and a label at the table's end is the custom."""
+    most = _count_classes(table, chosen)
+    if rivals := [table.title(j) for j in among if j != chosen and 0 < _count_classes(table, j) <= most]:
+        warn(
+            f"In {table.name}, {table.title(chosen)} is taken for the labels by its position alone, and "
+            f"{listing(rivals, 3)} could hold them too; settle it with --label."
+        )
+
+
+def _count_classes(table: Columns, j: int) -> int:
+    """The number of classes that the column would give, or 0 if it does not look like labels."""
+    cells = {cell for cell in set(table.cells[j]) if not lacks_label(cell)}
+    if not all(is_text(cell) or lacks_number(cell) or is_whole(cell) for cell in cells):
+        return 0
+    count = len(set(map(meaning, cells)))
+    return count if 2 <= count <= min(max(2, len(table.lines) // 2), 100) else 0
+
+
+def read_labels(cells: Sequence[Cell], exact: bool) -> tuple[list[str | None], dict[str, str]]:
+    """Each row's label in its commonest spelling (None if missing), and the spellings that were merged into others."""
+    spellings: dict[Cell, str] = {}
+    labels = {
+        cell: spellings.setdefault(as_text(cell) if exact else meaning(cell), as_text(cell))
+        for cell, _ in Counter(cells).most_common()
+        if (cell != "" if exact else not lacks_label(cell))
+    }
+    merged = {as_text(cell): label for cell, label in labels.items() if as_text(cell) != label}
+    return [labels.get(cell) for cell in cells], merged
+
+
+def pick_classes(name: str, classes: object, labels: Iterable[str | None], exact: bool) -> list[str]:
+    """The labels that `classes` names: however it spells them, unless labels are exact."""
+    key: Callable[[Cell], Cell] = as_text if exact else meaning
+    known = {key(label): label for label in labels if label is not None}
+    given = list(classes) if isinstance(classes, Iterable) and not isinstance(classes, str) else [classes]
+    picked = set()
+    for item in map(as_cell, given):
+        for part in [item] if key(item) in known or "," not in as_text(item) else as_text(item).split(","):
+            if key(cell := as_cell(part)) not in known:
+                remedy = f"--classes some of {listing(sorted(known.values()), 20)}"
+                remedy += ", or --exact-labels" * (lacks_label(cell) and not exact)
+                raise InputError(f"{name} has no class {as_text(cell)!r}; give {remedy}.")
+            picked.add(known[key(cell)])
+    if len(picked) < 2:
+        raise InputError("--classes names fewer than two classes; name two, with --exact-labels if case parts them.")
+    return sorted(picked)
+
+
+def why_no_feature(table: Columns, j: int) -> str | None:
+    """The reason to leave a column out unasked: it holds nothing, or notes, or the names of the rows."""
+    cells = table.cells[j]
+    if all(cell == "" for cell in cells):
+        return "empty"
+    unnamed = j < 2 and table.headings is not None and _PANDAS_INDEX.fullmatch(table.headings[j])
+    if unnamed and (j == 0 or table.names[j].startswith("Unnamed")) and all(is_text(c) or is_whole(c) for c in cells):
+        return "row names"
+    if table.is_text(j) and (_NOTES.fullmatch(table.names[j]) or 2 * cells.count("") > len(cells)):
+        return "notes"
+    if table.is_text(j) and holds_names(cells):
+        # Values with units, such as "12 mg", are all different too, and so are the labels of a tiny table.
+        measured = any(_STARTS_AS_NUMBER.match(as_text(cell)) for cell in cells)
+        if _IDENTIFIER.fullmatch(table.names[j]) or (not measured and len(cells) > 4):
+            return "row names"
+    return None
+
+
+def find_identifiers(names: Sequence[str], X: NDArray[np.float64]) -> list[int]:
+    """The features that look like identifiers: by name, by counting the rows, or as long codes in the first column."""
+    found = []
+    for k in map(int, np.flatnonzero((np.round(X) == X).all(axis=0))):
+        values = X[:, k]
+        counts = len(X) >= 8 and all(b - a == 1 for a, b in pairwise(np.sort(values)))
+        codes = k == 0 and len(X) >= 8 and len(np.unique(values)) >= 0.9 * len(X)
+        codes = codes and bool(np.median(values) >= 10_000 or (np.diff(values) > 0).all())
+        if counts or codes or _IDENTIFIER.fullmatch(names[k]):
+            found.append(k)
+    return found

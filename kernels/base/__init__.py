@@ -1,0 +1,1 @@
+"""Compiling, the layout of arrays, vectors and random numbers."""

@@ -1,0 +1,1 @@
+"""Drawing, transforming and scoring rows."""

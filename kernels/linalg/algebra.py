@@ -1,0 +1,245 @@
+"""Products of padded vectors and matrices.
+
+They stand in for BLAS, whose calls cost more than these small sums, and whose rounding depends on a row's neighbours.
+"""
+
+import math
+
+from ..base.compiling import MANY_REGISTERS, helper, inlined
+from ..base.layout import LANES, Floats
+from ..base.vector import Vector, fold, greatest, load, maximum, splat, store, total
+
+Four = tuple[Vector, Vector, Vector, Vector]
+
+_DEPTH = 64  # Terms summed per pass of a matrix product, so that a strip of the right factor stays in the cache.
+
+
+@helper
+def clear(v: Floats) -> None:
+    for j in range(0, v.size, LANES):
+        store(v, j, 0.0)
+
+
+@helper
+def copy(v: Floats, out: Floats) -> None:
+    for j in range(0, out.size, LANES):
+        store(out, j, load(v, j))
+
+
+@helper
+def dot(a: Floats, b: Floats) -> float:
+    sums = splat(0.0)
+    for j in range(0, a.size, LANES):
+        sums += load(a, j) * load(b, j)
+    return total(sums)  # type: ignore[no-any-return]
+
+
+@helper
+def length(v: Floats) -> float:
+    """|v|, without overflow or underflow on the way."""
+    most, squares = splat(0.0), splat(0.0)
+    for j in range(0, v.size, LANES):
+        most = maximum(most, abs(load(v, j)))
+    unit = max(greatest(most), 1e-300)
+    for j in range(0, v.size, LANES):
+        part = load(v, j) * (1 / unit)
+        squares += part * part
+    return unit * math.sqrt(total(squares))
+
+
+@helper
+def rescale(factor: float, v: Floats, out: Floats) -> None:
+    for j in range(0, out.size, LANES):
+        store(out, j, load(v, j) * factor)
+
+
+@helper
+def add_scaled(factor: float, v: Floats, out: Floats) -> None:
+    for j in range(0, out.size, LANES):
+        store(out, j, load(out, j) + load(v, j) * factor)
+
+
+@helper
+def transpose(matrix: Floats, out: Floats) -> None:
+    """Into the top left of `out`, as far as both reach."""
+    for j in range(min(len(out), matrix.shape[1])):
+        for i in range(min(len(matrix), out.shape[1])):
+            out[j, i] = matrix[i, j]
+
+
+@helper
+def add_combination(matrix: Floats, factors: Floats, out: Floats) -> None:
+    """out += the sum over i of factors[i] * matrix[i]"""
+    add_combination_from(0, matrix, factors, out)
+
+
+@inlined
+def add_combination_from(j: int, matrix: Floats, factors: Floats, out: Floats) -> None:
+    """The same for the columns from j, a multiple of LANES."""
+    rows, width = matrix.shape
+    while j + 4 * LANES <= width:
+        a, b, c, d = load(out, j), load(out, j + LANES), load(out, j + 2 * LANES), load(out, j + 3 * LANES)
+        for i in range(rows):
+            factor = splat(factors[i])
+            a += factor * load(matrix, i, j)
+            b += factor * load(matrix, i, j + LANES)
+            c += factor * load(matrix, i, j + 2 * LANES)
+            d += factor * load(matrix, i, j + 3 * LANES)
+        store(out, j, a)
+        store(out, j + LANES, b)
+        store(out, j + 2 * LANES, c)
+        store(out, j + 3 * LANES, d)
+        j += 4 * LANES
+    if j + 3 * LANES == width:
+        a, b, c = load(out, j), load(out, j + LANES), load(out, j + 2 * LANES)
+        for i in range(rows):
+            factor = splat(factors[i])
+            a += factor * load(matrix, i, j)
+            b += factor * load(matrix, i, j + LANES)
+            c += factor * load(matrix, i, j + 2 * LANES)
+        store(out, j, a)
+        store(out, j + LANES, b)
+        store(out, j + 2 * LANES, c)
+        return
+    while j < width:
+        a, b = load(out, j), splat(0.0)
+        for i in range(0, rows - 1, 2):
+            a += load(matrix, i, j) * factors[i]
+            b += load(matrix, i + 1, j) * factors[i + 1]
+        if rows & 1:
+            a += load(matrix, rows - 1, j) * factors[rows - 1]
+        store(out, j, a + b)
+        j += LANES
+
+
+@inlined
+def _four_dots(matrix: Floats, first: int, v: Floats) -> Vector:
+    last = len(matrix) - 1
+    second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    a = b = c = d = splat(0.0)
+    for j in range(0, matrix.shape[1], LANES):
+        part = load(v, j)
+        a += part * load(matrix, first, j)
+        b += part * load(matrix, second, j)
+        c += part * load(matrix, third, j)
+        d += part * load(matrix, fourth, j)
+    return fold(fold(a, b), fold(c, d))
+
+
+@helper
+def project(matrix: Floats, v: Floats, out: Floats) -> None:
+    """out[i] = matrix[i] . v, and zero in the rest of the last vector."""
+    rows = len(matrix)
+    for i in range(0, rows, LANES):
+        upper = _four_dots(matrix, i + 4, v) if i + 4 < rows else splat(0.0)
+        store(out, i, fold(_four_dots(matrix, i, v), upper))
+    for i in range(rows, (rows + LANES - 1) & -LANES):
+        out[i] = 0.0
+
+
+@helper
+def pack_symmetric(matrix: Floats, tiles: Floats) -> None:
+    """The lower triangle, in tiles of four rows by one vector, in the order that `add_symmetric` reads them."""
+    t = 0
+    for i in range(0, len(matrix), 4):
+        for j in range(0, i + 1, LANES):
+            for k in range(4):
+                store(tiles, t, k * LANES, load(matrix, i + k, j))
+            t += 1
+
+
+@inlined
+def apply_tile(tiles: Floats, t: int, part: Vector, sums: Four, factors: Four, mirrored: Vector) -> tuple[Four, Vector]:
+    """Each row of a tile, times `part`, goes to its own sum, and times its factor to `mirrored`."""
+    # A row at a time, so that few registers are needed.
+    row = load(tiles, t, 0)
+    a, mirrored = sums[0] + row * part, mirrored + row * factors[0]
+    row = load(tiles, t, LANES)
+    b, mirrored = sums[1] + row * part, mirrored + row * factors[1]
+    row = load(tiles, t, 2 * LANES)
+    c, mirrored = sums[2] + row * part, mirrored + row * factors[2]
+    row = load(tiles, t, 3 * LANES)
+    return (a, b, c, sums[3] + row * part), mirrored + row * factors[3]
+
+
+@inlined
+def _four_symmetric_rows(tiles: Floats, t: int, i: int, v: Floats, out: Floats) -> Vector:
+    """Rows i to i + 3, whose first tile is t. Each tile off the diagonal serves its mirror image too."""
+    diagonal, zero = i & -LANES, splat(0.0)
+    sums, factors = (zero, zero, zero, zero), (splat(v[i]), splat(v[i + 1]), splat(v[i + 2]), splat(v[i + 3]))
+    for j in range(0, diagonal, LANES):
+        sums, mirrored = apply_tile(tiles, t, load(v, j), sums, factors, load(out, j))
+        store(out, j, mirrored)
+        t += 1
+    a, b, c, d = apply_tile(tiles, t, load(v, diagonal), sums, factors, zero)[0]
+    return fold(fold(a, b), fold(c, d))
+
+
+@helper
+def add_symmetric(tiles: Floats, v: Floats, out: Floats) -> None:
+    """out += matrix v, for a packed matrix."""
+    t = 0
+    for i in range(0, out.size, LANES):
+        across = (i >> 3) + 1
+        upper = _four_symmetric_rows(tiles, t, i, v, out)
+        sums = fold(upper, _four_symmetric_rows(tiles, t + across, i + 4, v, out))
+        store(out, i, load(out, i) + sums)
+        t += 2 * across
+
+
+@inlined
+def _add_tile(left: Floats, right: Floats, out: Floats, i: int, j: int, start: int, stop: int, wide: bool) -> None:
+    # Past the last row, a tile repeats it: the same sums go to the same place.
+    last = len(left) - 1
+    i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+    j1 = j + LANES if wide else j
+    a, b, c, d = load(out, i, j), load(out, i1, j), load(out, i2, j), load(out, i3, j)
+    e, f, g, h = load(out, i, j1), load(out, i1, j1), load(out, i2, j1), load(out, i3, j1)
+    for k in range(max(start, 0), stop):
+        near, far = load(right, k, j), load(right, k, j1)
+        a, e = a + near * left[i, k], e + far * left[i, k]
+        b, f = b + near * left[i1, k], f + far * left[i1, k]
+        c, g = c + near * left[i2, k], g + far * left[i2, k]
+        d, h = d + near * left[i3, k], h + far * left[i3, k]
+    store(out, i, j, a)
+    store(out, i1, j, b)
+    store(out, i2, j, c)
+    store(out, i3, j, d)
+    if wide:
+        store(out, i, j1, e)
+        store(out, i1, j1, f)
+        store(out, i2, j1, g)
+        store(out, i3, j1, h)
+
+
+@helper
+def add_product(left: Floats, right: Floats, out: Floats, lower: bool) -> None:
+    """out += left right, over the rows of `right`. With `lower`, tiles above the diagonal are skipped.
+
+    `left` needs no padding and may be a transposed view. A row's result does not depend on the other rows.
+    """
+    rows, depth, width = len(left), len(right), right.shape[1]
+    for start in range(0, depth, _DEPTH):
+        stop = min(start + _DEPTH, depth)
+        for j in range(0, width, 2 * LANES if MANY_REGISTERS else LANES):
+            for i in range(j if lower else 0, rows, 4):
+                if MANY_REGISTERS and j + LANES < width and not (lower and i < j + LANES):
+                    _add_tile(left, right, out, i, j, start, stop, True)
+                else:
+                    _add_tile(left, right, out, i, j, start, stop, False)
+
+
+@helper
+def clear_matrix(matrix: Floats) -> None:
+    for i in range(len(matrix)):
+        clear(matrix[i])
+
+
+@helper
+def cross_products(rows: Floats, order: int, out: Floats) -> None:
+    """out = rows' rows, for the first `order` columns. `out` is as wide as `rows`, and zero elsewhere."""
+    clear_matrix(out)
+    add_product(rows.T[:order], rows, out, True)
+    for i in range(order):
+        for j in range((i | (LANES - 1)) + 1, order):
+            out[i, j] = out[j, i]

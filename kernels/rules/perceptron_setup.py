@@ -1,0 +1,92 @@
+"""What the perceptron needs before its first step: its matrix, and the curvature that sets the automatic step."""
+
+import math
+
+from ..base.compiling import helper, kernel
+from ..base.layout import LANES, Floats
+from ..base.vector import as_floats, first_lane, lane_numbers, load, minimum, splat, store
+from ..linalg.algebra import (
+    add_combination,
+    add_product,
+    add_symmetric,
+    clear,
+    clear_matrix,
+    dot,
+    pack_symmetric,
+    project,
+    transpose,
+)
+from .perceptron import COLUMNS, TRIANGLE
+
+LANCZOS_STEPS = 64
+
+
+@kernel
+def fill_matrices(rows: Floats, form: int, columns: Floats, square: Floats, matrix: Floats) -> None:
+    """X' or XX' for each replicate. `columns` is zeroed room for X', and `square` room for XX' if it is packed."""
+    for r in range(len(rows)):
+        out = square if form == TRIANGLE else matrix[r]
+        clear_matrix(out)
+        transpose(rows[r], out if form == COLUMNS else columns)
+        if form != COLUMNS:
+            add_product(rows[r], columns, out, form == TRIANGLE)
+        if form == TRIANGLE:
+            pack_symmetric(square, matrix[r])
+
+
+@helper
+def _largest_root(diagonal: Floats, squares: Floats, order: int) -> float:
+    """The largest eigenvalue of a positive semi-definite tridiagonal matrix, trying eight values at a time."""
+    low = high = 0.0
+    for k in range(order):
+        low = max(low, diagonal[k])
+        high = max(high, diagonal[k] + math.sqrt(squares[k]) + math.sqrt(squares[k + 1]))
+    ninths = (as_floats(lane_numbers() | 0x4330000000000000) - (2.0**52 - 1)) / 9
+    while high - low > 1e-13 * high:
+        trials = ninths * (high - low) + low
+        # A trial lies above every eigenvalue when all the pivots of trial - matrix are positive.
+        pivot = smallest = splat(1.0)
+        for k in range(order):
+            pivot = trials - diagonal[k] - squares[k] / pivot
+            smallest = minimum(pivot, smallest)
+        above, width = first_lane(smallest > 0.0), (high - low) / 9
+        low, high = low + above * width, low + (above + 1) * width
+    return high
+
+
+@kernel
+def curvatures(matrix: Floats, form: int, roots: Floats, work: Floats, out: Floats) -> None:
+    """The largest eigenvalue of X'DX by Lanczos's method. `roots` is the root of the diagonal D.
+
+    `work` has seven rows, each as long as `roots` and a row of X, and longer than LANCZOS_STEPS.
+    """
+    width = roots.size
+    current, previous, scaled, image = work[0, :width], work[1, :width], work[2, :width], work[3, :width]
+    across, diagonal, squares = work[4], work[5], work[6]
+    for r in range(len(matrix)):
+        for i in range(width):
+            current[i] = roots[i] * ((i * i * 0.6180339887498949 + 0.3) % 1 - 0.5)  # Any vector without a pattern.
+        clear(previous)
+        norm, order, squares[0] = math.sqrt(dot(current, current)), 0, 0.0
+        while order < min(LANCZOS_STEPS, 4 + (len(matrix[r]) if form == COLUMNS else width)):
+            for i in range(0, width, LANES):
+                store(current, i, load(current, i) * (1 / norm))
+                store(scaled, i, load(current, i) * load(roots, i))
+            if form == COLUMNS:
+                project(matrix[r], scaled, across)
+            clear(image)
+            if form == TRIANGLE:
+                add_symmetric(matrix[r], scaled, image)
+            else:
+                add_combination(matrix[r], across if form == COLUMNS else scaled, image)
+            diagonal[order] = along = dot(image, scaled)
+            for i in range(0, width, LANES):
+                rest = load(image, i) * load(roots, i) - load(current, i) * along - load(previous, i) * norm
+                store(previous, i, load(current, i))
+                store(current, i, rest)
+            order += 1
+            squares[order] = dot(current, current)
+            norm = math.sqrt(squares[order])
+            if not norm > 1e-13 * diagonal[0]:
+                break
+        out[r] = _largest_root(diagonal, squares, order)

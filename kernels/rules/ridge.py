@@ -1,0 +1,150 @@
+"""Regularised discriminants, w = (A + ridge I)^-1 d, with A = Z'Z and Z the class-centred rows.
+
+Where p exceeds n they use the n x n form, w = (d - Z'(ZZ' + ridge I)^-1 Z d) / ridge.
+"""
+
+import math
+
+from ..base.compiling import helper, kernel
+from ..base.layout import LANES, Floats, Integers
+from ..base.vector import load, splat, store
+from ..data.moments import subtract_class_means
+from ..linalg.algebra import add_combination, add_combination_from, add_scaled, clear, copy, dot, project, rescale
+from ..linalg.cholesky import EPSILON, factorise, solve
+from ..linalg.orthogonal import remove_span
+from ..linalg.shrinkage import ledoit_wolf, smaller_gram
+
+
+@helper
+def _right_side(centred: Floats, p: int, difference: Floats, out: Floats) -> None:
+    if p > len(centred):
+        project(centred, difference, out)
+    else:
+        copy(difference, out)
+
+
+@helper
+def _weights(centred: Floats, p: int, difference: Floats, ridge: float, solution: Floats, out: Floats) -> None:
+    if p > len(centred):
+        rescale(-1.0, difference, out)
+        add_combination(centred, solution, out)
+        rescale(-1 / ridge, out, out)
+    else:
+        copy(solution, out)
+
+
+@kernel
+def shrunken(
+    rows: Floats,
+    split: int,
+    p: int,
+    difference: Floats,
+    centred: Floats,
+    turned: Floats,
+    squares: Floats,
+    pivots: Integers,
+    weights: Floats,
+    ridges: Floats,
+    traces: Floats,
+) -> None:
+    """With the Ledoit-Wolf ridge, which it stores, as it does A's trace. A ridge of 0 or infinity gets no weights.
+
+    With m = min(n, p), `squares` is room for three matrices of order padded m, and `pivots` for m numbers.
+    """
+    gram, factor, work, order = squares[0], squares[1], squares[2], pivots.size
+    for r in range(len(rows)):
+        subtract_class_means(rows[r], split, centred)
+        traces[r] = smaller_gram(centred, p, turned, gram)
+        share = ledoit_wolf(centred, p, gram, traces[r])
+        ridges[r] = ridge = share / (1 - share) * traces[r] / p if share < 1 else math.inf
+        if 0 < share < 1:
+            for k in range(order):
+                gram[k, k] += ridge
+            rank = factorise(gram, order, 0.0, factor, pivots, work)
+            _right_side(centred, p, difference[r], work[0])
+            solve(factor, pivots, rank, work[0], work[1], work[2])
+            _weights(centred, p, difference[r], ridge, work[2], weights[r])
+
+
+@kernel
+def tridiagonalise(
+    rows: Floats,
+    split: int,
+    p: int,
+    difference: Floats,
+    turned: Floats,
+    squares: Floats,
+    centred: Floats,
+    bases: Floats,
+    bands: Floats,
+    orders: Integers,
+    traces: Floats,
+) -> None:
+    """Lanczos's method, from the right-hand side and fully reorthogonalised: what all ridges share.
+
+    Each set gets an orthonormal basis bases[r, :orders[r]], in which its Gram matrix has the diagonal bands[r, 0]
+    and the off-diagonal bands[r, 1, 1:], and the right-hand side is bands[r, 1, 0] times the first vector.
+    `centred` keeps each set's Z, or if it has one place, is only room. `squares` is room for two matrices.
+    """
+    gram, following, work = squares[0], squares[1, 0], squares[1, 1]
+    for r in range(len(rows)):
+        own, basis = centred[min(r, len(centred) - 1)], bases[r]
+        subtract_class_means(rows[r], split, own)
+        traces[r] = smaller_gram(own, p, turned, gram)
+        _right_side(own, p, difference[r], following)
+        k, length = 0, math.sqrt(dot(following, following))
+        while k < len(basis) and length > (16 * EPSILON * traces[r] if k else 0.0):
+            rescale(1 / length, following, basis[k])
+            clear(following)
+            add_combination(gram[: len(basis)], basis[k], following)
+            bands[r, 0, k], bands[r, 1, k] = dot(following, basis[k]), length
+            add_scaled(-bands[r, 0, k], basis[k], following)
+            if k:
+                add_scaled(-length, basis[k - 1], following)
+            k += 1
+            remove_span(basis[:k], following, work)
+            length = math.sqrt(dot(following, following))
+        orders[r] = k
+
+
+@kernel
+def solve_ridges(
+    p: int,
+    difference: Floats,
+    centred: Floats,
+    bases: Floats,
+    bands: Floats,
+    orders: Integers,
+    ridges: Floats,
+    work: Floats,
+    lanes: Floats,
+    weights: Floats,
+) -> None:
+    """Zeroed weights[r, c] for ridges[c, r], from what `tridiagonalise` stored. `work` has two rows as wide as a basis.
+
+    `bands` and `ridges` have the replicates last and padded: eight sets at a time share the wait for each division.
+    `lanes` has a vector for each row of a basis.
+    """
+    coordinates, solution, order = work[0], work[1], len(lanes)
+    for first in range(0, len(weights), LANES):
+        for c in range(len(ridges)):
+            # Eliminating from the last row up leaves each coordinate as a multiple of the one before.
+            carried = splat(0.0)
+            for k in range(order - 1, -1, -1):
+                beside = load(bands, 1, k, first)
+                ratio = beside / (load(bands, 0, k, first) + load(ridges, c, first) - carried)
+                store(lanes, k, 0, ratio)
+                carried = ratio * beside
+            value = splat(-1.0)
+            for k in range(order):
+                value = -value * load(lanes, k, 0)
+                store(lanes, k, 0, value)
+            for r in range(first, min(first + LANES, len(weights))):
+                for k in range(orders[r]):
+                    coordinates[k] = lanes[k, r - first]
+                if p > centred.shape[1]:
+                    clear(solution)
+                    add_combination(bases[r, : orders[r]], coordinates, solution)
+                    _weights(centred[r], p, difference[r], ridges[c, r], solution, weights[r, c])
+                else:
+                    add_combination_from(0, bases[r, : orders[r]], coordinates, weights[r, c])

@@ -1,0 +1,78 @@
+"""The perceptron's output unit: its cost and the gradient of that cost, from the scores of a set's rows.
+
+tanh(g) = 2 sigmoid(2g) - 1, so both are the sigmoid with a `gain` of 1 or 2, and their targets lie in [0, 1]. A gain
+of 0 means the linear unit. `goals` has two rows: each learning row's target, and its share of the cost (0 for padding).
+"""
+
+import math
+
+from ..base.compiling import helper, inlined, kernel
+from ..base.elementary import exp, exp_as_ratio
+from ..base.layout import LANES, Floats
+from ..base.vector import least, load, minimum, splat, store, total, where
+from ..linalg.algebra import length, project
+
+
+@inlined
+def fill_updates(scores: Floats, goals: Floats, gain: float, half_log_step: float, root: float, out: Floats) -> None:
+    """out[0] = step * share * (target - output) * slope, where `root` is that of the step, held below overflow.
+
+    Everything comes from exp(-|score|), so that both classes round alike. Half of the step's logarithm goes inside that
+    exponential: a step that has grown past 1e308 then meets a gradient that has fallen below 1e-308.
+    """
+    if gain == 0:
+        for i in range(0, scores.size, LANES):
+            store(out, 0, i, (load(goals, 0, i) - load(scores, i)) * (load(goals, 1, i) * (root * root)))
+        return
+    inverse_root, factor = 1 / root, gain * gain * gain
+    # Two short loops overlap their iterations better than one long one.
+    for i in range(0, scores.size, LANES):
+        above, below = exp_as_ratio(half_log_step - abs(load(scores, i)) * gain)
+        store(out, 0, i, above)
+        store(out, 1, i, below)
+    for i in range(0, scores.size, LANES):
+        above, below, target, share = load(out, 0, i), load(out, 1, i), load(goals, 0, i), load(goals, 1, i)
+        inverse = 1.0 / (above * inverse_root + below)
+        # The output is near or 1 - near, and far is root * (1 - near).
+        positive, near, far = load(scores, i) >= 0.0, below * inverse, above * inverse
+        miss = where(positive, target - 1.0, target) * root + where(positive, far, -far)
+        store(out, 0, i, where(share > 0.0, miss * far * (near * (share * factor)), 0.0))
+
+
+@helper
+def cost(scores: Floats, goals: Floats, gain: float) -> float:
+    """The sum of share * (target - output)^2 / 2. NaN if a score is not finite."""
+    sums = splat(0.0)
+    for i in range(0, scores.size, LANES):
+        score, target = load(scores, i), load(goals, 0, i)
+        miss = target - score
+        if gain > 0:
+            tail = exp(abs(score) * -gain)
+            far = tail / (tail + 1.0)
+            miss = where(score >= 0.0, target - 1.0 + far, target - far) * gain + score * 0.0
+        sums += miss * miss * load(goals, 1, i)
+    return total(sums) / 2  # type: ignore[no-any-return]
+
+
+@kernel
+def measure(
+    rows: Floats, sides: Floats, goals: Floats, gain: float, weights: Floats, bias: Floats, scores: Floats, out: Floats
+) -> None:
+    """out[:, r, h] = the error, cost, margin and norm of weights[r, h] on rows[r].
+
+    `sides` is -1 or 1 over the size of each row's class.
+    """
+    for r in range(len(rows)):
+        for h in range(weights.shape[1]):
+            project(rows[r], weights[r, h], scores)
+            wrong, nearest = splat(0.0), splat(math.inf)
+            for i in range(0, scores.size, LANES):
+                score, side = load(scores, i) + bias[r, h], load(sides, i)
+                store(scores, i, score)
+                wrong += where(score > 0.0, where(side < 0.0, -side, 0.0), where(side > 0.0, side, 0.0))
+                nearest = minimum(nearest, where(side > 0.0, score, where(side < 0.0, -score, math.inf)))
+            norm = length(weights[r, h])
+            out[0, r, h] = total(wrong) / 2 + 0 * bias[r, h]
+            out[1, r, h] = cost(scores, goals, gain)
+            out[2, r, h] = least(nearest) / norm
+            out[3, r, h] = norm

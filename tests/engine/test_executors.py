@@ -1,0 +1,124 @@
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+
+import pytest
+from distributed import Client, LocalCluster
+from processes import STUDIES, assert_same, done, started, study
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC
+
+import fastslp as fs
+from fastslp._core.stopping import check_stop
+from fastslp.engine import _schedule
+
+SPAWN = multiprocessing.get_context("spawn")
+CURVE = {"source": "C", "rules": ["euclidean"], "sizes": [5, 20], "replicates": 3000, "seed": 1}
+
+
+class Meddling(Executor):
+    """Calls `meddle` once, just after handing on the tenth task."""
+
+    def __init__(self, executor, meddle):
+        self.executor, self.meddle, self.tasks = executor, meddle, 0
+
+    def submit(self, function, order):
+        future = self.executor.submit(function, order)
+        self.tasks += 1
+        if self.tasks == 10:
+            self.meddle()
+        return future
+
+
+@pytest.fixture(scope="module")
+def client():
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster, Client(cluster) as client:
+        yield client
+
+
+def test_threads_and_spawned_processes_give_the_same_bits(tmp_path):
+    with ThreadPoolExecutor(3) as threads, ProcessPoolExecutor(1, SPAWN) as processes:
+        swept = CURVE | {"source": {"model": "spherical", "p": [2, 3], "delta": 1}}
+        for asked in [*map(study, STUDIES), swept]:
+            expected = fs.run_study(asked, replicates=40, seed=1, workers=1)
+            for executor in (threads, processes):
+                assert_same(fs.run_study(asked, replicates=40, seed=1, executor=executor, workers=2), expected)
+
+        unsendable = make_pipeline(FunctionTransformer(lambda X: X), SVC())
+        with pytest.raises(fs.InputError, match="cannot be sent"):
+            fs.run_study(CURVE | {"rules": [unsendable]}, executor=processes)
+
+        worker, out = processes.submit(os.getpid).result(), tmp_path / "a.h5"
+        killing = Meddling(processes, lambda: os.kill(worker, signal.SIGKILL))
+        with pytest.raises(fs.InputError, match="workers were lost"):
+            fs.run_study(CURVE, replicates=10**6, executor=killing, workers=1, out=out)
+        assert done(out) > 0
+
+
+def test_the_command_line_runs_on_a_dask_scheduler(client, tmp_path):
+    before, out = sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()), tmp_path / "a.h5"
+    study = ["curve", "C", "--rule", "euclidean", "--sizes", "5,20", "--replicates", 3000, "--seed", 1]
+    with started(*study, "--scheduler", client.scheduler.address, "--out", out) as process:
+        assert process.wait() == 0, process.stderr.read()
+    assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > before
+    assert_same(fs.load(out), fs.run_study(CURVE))
+
+
+def test_dask_gives_the_same_bits_when_a_worker_is_killed(client):
+    worker = min(client.run(os.getpid).values())
+    executor = Meddling(client.get_executor(pure=False), lambda: os.kill(worker, signal.SIGKILL))
+    assert_same(fs.run_study(CURVE, executor=executor, workers=2), fs.run_study(CURVE))
+    assert executor.tasks > 10
+    with pytest.raises(fs.InputError, match="get_executor"):
+        fs.run_study(CURVE, executor=client)
+
+
+@pytest.mark.parametrize("address", ["foo://127.0.0.1:1", "127.0.0.1", "127.0.0.1:port"])
+def test_a_malformed_address_is_refused(address, command):
+    code, _, errors = command("curve", "C", "--scheduler", address)
+    assert code == 2 and "check the address" in errors
+
+
+def test_a_worker_of_another_version_is_refused(tmp_path):
+    older = "import fastslp._core.version; fastslp._core.version.VERSION = '0.0.0'"
+    with (
+        ProcessPoolExecutor(1, SPAWN, exec, (older, {})) as pool,
+        pytest.raises(fs.InputError, match=r"has fastslp 0\.0\.0"),
+    ):
+        fs.run_study(CURVE, executor=pool, out=tmp_path / "a.h5")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_callers_threads_are_left_fit_for_other_work():
+    with ThreadPoolExecutor(1) as pool:
+        fs.run_study(CURVE, executor=pool)
+        assert pool.submit(check_stop).exception() is None
+
+
+def test_outcomes_do_not_pile_up_behind_a_slow_task(monkeypatch):
+    monkeypatch.setattr(_schedule, "LARGEST_OUTCOME", 1)
+    release, handed = threading.Event(), []
+
+    class Stalling(ThreadPoolExecutor):
+        def submit(self, function, order):
+            if not release.is_set():
+                handed.append(order)
+            first = order[-1][3] == 0
+            return super().submit(lambda: (first and release.wait(), function(order))[1])
+
+    asked = CURVE | {"sizes": 5, "replicates": 200}
+    expected = fs.run_study(asked)
+    threading.Timer(0.4, release.set).start()
+    with Stalling(2) as pool:
+        assert_same(fs.run_study(asked, executor=pool, workers=2), expected)
+    assert len(handed) <= 2 * (_schedule.MOST_HELD + 2)
+
+
+@pytest.mark.parametrize("running", [{"executor": "dask"}, {"executor": ThreadPoolExecutor}, {"workers": 0}])
+def test_bad_running_options_are_refused(running):
+    with pytest.raises(fs.InputError, match=next(iter(running))):
+        fs.run_study(CURVE, **running)
