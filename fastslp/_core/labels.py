@@ -18,7 +18,9 @@ def encode_labels(y: ArrayLike, rows: int) -> tuple[tuple[Any, ...], Integers]:
         raise InputError(f"y has shape {labels.shape}; give one label for each of the {rows} rows.")
     try:
         classes, codes = np.unique(labels, return_inverse=True)
-        complete = not np.ma.is_masked(y) and all(label is not None and label == label for label in classes.tolist())
+        # In a list of words, NumPy spells out NaN and NaT.
+        given = np.asarray(y, dtype=object) if labels.dtype.kind in "US" and labels is not y else classes
+        complete = not np.ma.is_masked(y) and all(label is not None and label == label for label in given.tolist())
     except TypeError:
         complete = False
     if not complete:

@@ -56,6 +56,7 @@ class DialectFlags:
     sheet: Annotated[str | None, Option(help="A workbook's sheet: its name, or from 1.")] = None
     encoding: Annotated[str | None, Option(help="A text file's encoding, if not UTF-8.")] = None
     skip: Annotated[int | None, Option(help="Lines to pass over at the top.")] = None
+    missing: Annotated[list[str] | None, Option(metavar="CODES", help="More marks of a missing cell, as -999.")] = None
 
     def given(self) -> dict[str, Any]:
         return given(**vars(self))
@@ -66,6 +67,7 @@ class TableFlags(DialectFlags):
     """How to read a table with labels."""
 
     label: Annotated[str | None, Option(metavar="COLUMN", help="The column of classes: its name, or from 1.")] = None
+    use: Annotated[list[str] | None, Option(metavar="COLUMNS", help="Features, though they look like names.")] = None
     classes: Annotated[list[str] | None, Option(metavar="LIST", help="Keep only these classes.")] = None
     drop_missing: Annotated[bool | None, Option("--drop-missing", help="Leave out rows with missing cells.")] = None
     exact_labels: Annotated[bool | None, Option("--exact-labels", help="Keep AA and Aa apart, and NA a class.")] = None

@@ -21,8 +21,12 @@ def predict(
 
     stored = read_model(model)
     classes, features = stored.origin.classes, stored.origin.features
-    X = read_features(source.expanduser(), features, reading=stored.origin.reading, classes=classes, **dialect.given())
+    new = read_features(
+        source.expanduser(), features, reading=stored.origin.reading, classes=classes, **dialect.given()
+    )
+    X = new.X
     say(f"Read {len(X):,} row{'s' * (len(X) != 1)} from {source}.")
     with announcing_compilation():
         chosen = decided(decisions(stored.model, finite_array(str(source), X), len(classes)))
-    print_rows([{"row": row, "predicted": classes[k]} for row, k in enumerate(chosen.tolist(), 1)], table_format)
+    predicted = zip(new.rows, chosen.tolist(), strict=True)
+    print_rows([{"row": row, "predicted": classes[k]} for row, k in predicted], table_format)

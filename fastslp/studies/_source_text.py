@@ -15,7 +15,7 @@ from fastslp.sources._source import Source
 T = TypeVar("T")
 
 FAMILIES = ("spherical", "intrinsic", "equicorrelated", "autoregressive")
-LIST_OPTIONS = ("means", "covariance", "drop", "classes")  # A list here is not a sweep.
+LIST_OPTIONS = ("means", "covariance", "drop", "classes", "use", "missing")  # A list here is not a sweep.
 
 
 def parse_source(text: str) -> dict[str, Any]:

@@ -30,9 +30,10 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    """The rows that are not blank, and the delimiter or the sheet that they were read with."""
+    """The rows that hold anything, the lines of the others, and the delimiter or the sheet that they were read with."""
 
     rows: list[Row]
+    blank: list[int]
     delimiter: str | None = None
     sheet: str | None = None
 
@@ -51,11 +52,14 @@ def as_cell(value: object) -> Cell:
     return "" if value is None else tidy(str(value))
 
 
-def gather(name: str, rows: Iterable[Row], skip: int) -> list[Row]:
-    kept, widest = [], 0
+def gather(name: str, rows: Iterable[Row], skip: int) -> tuple[list[Row], list[int]]:
+    """The rows that hold anything, and the lines of the blank ones."""
+    kept, blank, widest = [], [], 0
     for row in rows:
         if row.line > skip and row.filled:
             kept.append(row)
             widest = max(widest, len(row.cells))
             refuse_past(name, widest * len(kept), MOST_CELLS, "cells")
-    return kept
+        elif row.line > skip:
+            blank.append(row.line)
+    return kept, blank

@@ -6,18 +6,44 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastslp._core.errors import InputError, listing, unknown
-from fastslp.tables._cells import UNCOMPUTED
-from fastslp.tables._numbers import Cell, as_text, fits, is_number, lacks_number, tidy, to_numbers
+from fastslp.tables._cells import UNCOMPUTED, as_cell
+from fastslp.tables._numbers import Cell, as_text, fits, is_number, lacks_number, meaning, tidy, to_numbers
 
 Column = str | int
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _EXPLICIT = re.compile(r"(name|position):(.+)")
+
+
+class PassedOver(NamedTuple):
+    """The lines of a file that are not read as examples."""
+
+    notes: Sequence[int] = ()  # Titles, comments and totals.
+    numeric: Sequence[int] = ()  # Those of them that have numbers, as examples do.
+    blank: Sequence[int] = ()  # Among the examples.
+    numbered_header: int | None = None
+
+
+def line_list(lines: Iterable[int]) -> str:
+    """As "row 3" or "rows 3, 7-9"."""
+    given = list(lines)
+    runs = [[line for _, line in run] for _, run in groupby(enumerate(given), lambda pair: pair[1] - pair[0])]
+    spans = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    return f"row{'s' * (len(given) > 1)} {listing(spans, 30)}" if given else ""
+
+
+def missing_codes(missing: object) -> list[str]:
+    """The codes of `--missing` as text. One entry may list several, with commas."""
+    given = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
+    codes = (tidy(part) for code in given for part in as_text(as_cell(code)).split(","))
+    return list(dict.fromkeys(filter(None, codes)))
 
 
 @dataclass
@@ -26,7 +52,7 @@ class Columns:
     headings: list[str] | None
     cells: list[Sequence[Cell]]
     lines: Sequence[int]
-    skipped: list[int] = field(default_factory=list)
+    passed: PassedOver = field(default_factory=PassedOver)
     delimiter: str | None = None
     sheet: str | None = None
     has_gaps: bool = False  # Blank columns between the others were left out.
@@ -45,6 +71,22 @@ class Columns:
                 name = f"{stem}.{repeats[stem]}"
             names[name] = None
         return list(names)
+
+    @property
+    def row_numbers(self) -> list[int]:
+        """The examples counted from 1, where a row that was passed over among them keeps its place."""
+        among = [line for line in self.passed.notes if line > self.lines[0]]
+        rank = {line: k for k, line in enumerate(sorted([*self.lines, *self.passed.blank, *among]), 1)}
+        return [rank[line] for line in self.lines]
+
+    def blank_out(self, codes: Sequence[str], chosen: Iterable[int]) -> int:
+        """Empties the cells of the chosen columns that hold one of the codes, however written, and counts them."""
+        meant, count = set(map(meaning, codes)), 0
+        for j in chosen if codes else ():
+            if found := {cell for cell in set(self.cells[j]) if meaning(cell) in meant}:
+                count += sum(cell in found for cell in self.cells[j])
+                self.cells[j] = ["" if cell in found else cell for cell in self.cells[j]]
+        return count
 
     def title(self, j: int) -> str:
         return f"column {j + 1}" + (f" ({self.headings[j]!r})" if self.headings and self.headings[j] else "")

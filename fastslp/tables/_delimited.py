@@ -8,8 +8,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import webencodings
-
 from fastslp._core.errors import InputError
 from fastslp.tables._cells import MOST_BYTES, MOST_CELLS, Grid, Row, gather, refuse_past
 from fastslp.tables._numbers import is_number, tidy
@@ -18,6 +16,7 @@ from fastslp.tables._numbers import is_number, tidy
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
+_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _DIGIT = re.compile(r"\d")
 _UNSPLIT = re.compile(r"\d[,;|\t]|[,;|\t]\d")
 
@@ -27,8 +26,7 @@ def read_text(path: Path, delimiter: str | None, encoding: str | None, skip: int
         with path.open("rb") as file:
             data = file.read(MOST_BYTES + 1)
         refuse_past(path.name, len(data), MOST_BYTES, "bytes")  # A pipe has no size until it is read.
-        codec = codecs.lookup(encoding or "utf-8")
-        text = webencodings.decode(data, webencodings.Encoding(codec.name, codec), errors="strict")[0]
+        text = data.decode(_MARKS.get(data[:2]) or _MARKS.get(data[:3]) or encoding or "utf-8")
     except UnicodeError:
         raise InputError(
             f"{path.name} is not {encoding or 'UTF-8'} text; name its --encoding, such as cp1252."
@@ -47,8 +45,8 @@ def read_text(path: Path, delimiter: str | None, encoding: str | None, skip: int
         raise InputError(f"--delimiter is {delimiter!r}; give one character, 'tab' or 'space'.")
     if delimiter != " ":
         refuse_past(path.name, text.count(delimiter), MOST_CELLS, "cells")
-    rows = gather(path.name, _split(path.name, lines, delimiter), skip)
-    return Grid(_without_padding(rows) if delimiter == "\t" else rows, delimiter=delimiter)
+    rows, blank = gather(path.name, _split(path.name, lines, delimiter), skip)
+    return Grid(_without_padding(rows) if delimiter == "\t" else rows, blank, delimiter=delimiter)
 
 
 def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Iterator[list[str]]:

@@ -18,6 +18,7 @@ _SUMMARY = re.compile(
     r"(grand ?)?(totals?|sums?|means?|averages?|avg|median|sd|std|stdev|min|max|count)\b.{0,12}", re.IGNORECASE
 )
 _MOST_TITLES = 200
+_LETTERS, _DIGITS = re.compile(r"[^\W\d_]+"), re.compile(r"\d+")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Layout:
     header: Row | None
     records: list[Row]
     skipped: list[int]
+    numeric: list[int]  # Those of the skipped lines that may be data, as they have numbers where the records do.
 
 
 class _Match(NamedTuple):
@@ -48,6 +50,7 @@ class _Pattern:
         sample = rows[::-1][:: len(rows) // 50 + 1]
         self.numeric: list[int] = []
         self.categories: dict[int, Counter[Cell]] = {}
+        self.identifiers: dict[int, Counter[str]] = {}  # The forms of the names in columns that name the rows.
         for j, cells in enumerate(zip_longest(*(row.cells for row in sample), fillvalue="")):
             numbers, words = sum(map(is_number, cells)), sum(map(is_text, cells))
             if numbers >= max(words, 1):
@@ -56,6 +59,8 @@ class _Pattern:
                 counts = Counter(meaning(_cell(row, j)) for row in rows)
                 if 2 * sum(count == 1 for count in counts.values()) < len(rows):
                     self.categories[j] = counts
+                else:
+                    self.identifiers[j] = Counter(_form(cell) for cell in cells if is_text(cell))
         self._counted = {row.line for row in rows}
 
     def match(self, row: Row) -> _Match:
@@ -84,9 +89,35 @@ class _Pattern:
         shifted = any(counts[value] > 1 for counts in self.categories.values() for value in values)
         if match.known or (shifted and any(map(is_number, row.cells))):
             return False
+        if not match.words and self._is_named(row):
+            return False
         if not match.numbers:  # Dashes alone are a rule, or say that there are no units.
             return any(map(is_text, row.cells)) or all(as_text(cell).strip("-") == "" for cell in row.cells)
         return row.reach < self.width and match.words >= match.numbers
+
+    def _is_named(self, row: Row) -> bool:
+        """Whether the row has a name like the records', or any name and marks for its missing numbers."""
+        marked = any(as_text(cell := _cell(row, j)).strip("-") and lacks_number(cell) for j in self.numeric)
+        names = {j: cell for j in (*self.identifiers, *self.categories) if is_text(cell := _cell(row, j))}
+        forms = {j: self.identifiers.get(j) or set(map(_form, self.categories[j])) for j in names}
+        return any(marked or (_form(cell) in forms[j] and self._is_telling(j, cell)) for j, cell in names.items())
+
+    def _is_telling(self, j: int, name: Cell) -> bool:
+        """A lone word under a column of classes is more likely a note than a new class with no numbers."""
+        return j in self.identifiers or "9" in _form(name)
+
+    def is_summary(self, row: Row, others: list[Row]) -> bool:
+        """Whether the row is a total or the like of the `others`, and not a subject named SD-07 or Max."""
+        first = next(j for j, cell in enumerate(row.cells) if cell != "")
+        places = [j for j in (first, *self.categories) if _SUMMARY.fullmatch(as_text(_cell(row, j)))]
+        if not places or self.match(row).known:
+            return False
+        name, forms = as_text(row.cells[places[0]]), self.identifiers.get(places[0])
+        if forms and name.casefold() in ("max", "min"):  # A true extreme repeats a value of each column.
+            columns = [[meaning(_cell(one, j)) for one in (row, *others)] for j in self.numeric]
+            numbers = [[v for v in column if isinstance(v, float)] for column in columns if is_number(column[0])]
+            return bool(numbers) and all(column[0] in column[1:] for column in numbers)
+        return not (forms and "9" in _form(name) and 2 * forms[_form(name)] > forms.total())
 
 
 def find_layout(name: str, rows: list[Row], header: bool | None, expected: Collection[str] = ()) -> Layout:
@@ -105,7 +136,7 @@ def find_layout(name: str, rows: list[Row], header: bool | None, expected: Colle
 
     start = next((i for i, row in enumerate(body) if pattern.is_record(row)), 0)
     end = len(body)
-    while end > start + 1 and (pattern.is_note(body[end - 1]) or _is_summary(body[end - 1], pattern)):
+    while end > start + 1 and (pattern.is_summary(body[end - 1], body[: end - 1]) or pattern.is_note(body[end - 1])):
         end -= 1
     records = body[start:end]
     if not records:
@@ -131,11 +162,18 @@ def find_layout(name: str, rows: list[Row], header: bool | None, expected: Colle
     if not records:
         raise InputError(f"{name} has a header and no rows below it; add rows, or give --no-header.")
     used = {top, *(row.line for row in records)}
-    return Layout(names, records, [row.line for row in rows if row.line not in used])
+    skipped = [row for row in rows if row.line not in used]
+    numeric = [row for row in skipped if row.line > (top or records[0].line) and pattern.match(row).numbers]
+    return Layout(names, records, [row.line for row in skipped], [row.line for row in numeric])
 
 
 def _cell(row: Row, j: int) -> Cell:
     return row.cells[j] if j < len(row.cells) else ""
+
+
+def _form(name: Cell) -> str:
+    """A name with each run of letters as a, and each run of digits as 9."""
+    return _DIGITS.sub("9", _LETTERS.sub("a", as_text(name)))
 
 
 def _is_marked(row: Row) -> bool:
@@ -160,12 +198,6 @@ def _is_count_line(row: Row, records: int, width: int) -> bool:
     if counts not in ([records, width], [records, width - 1]):
         return False
     return row.reach != width or (width > 3 and all(map(is_text, row.cells[2:])))
-
-
-def _is_summary(row: Row, pattern: _Pattern) -> bool:
-    first = next(cell for cell in row.cells if cell != "")
-    named = [first, *(_cell(row, j) for j in pattern.categories)]
-    return not pattern.match(row).known and any(_SUMMARY.fullmatch(as_text(cell)) for cell in named)
 
 
 def _worded_header(above: list[Row], pattern: _Pattern) -> Row | None:

@@ -17,6 +17,7 @@ _NO_LABEL = frozenset(
 )
 # These can name a class ("+" and "-", "none" and "mild"), but not a measurement.
 _NO_NUMBER = _NO_LABEL | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", "none", "missing"}
+_NO_TIME = "NaT"  # In this case only: NAT is a kind of tissue, and Nat a name.
 
 _MINUS = "\N{MINUS SIGN}\N{EN DASH}"
 _GROUPING = " '\N{RIGHT SINGLE QUOTATION MARK}"
@@ -37,11 +38,15 @@ _TO_PLAIN = {
     mark: str.maketrans(mark + _MINUS, ".--", _GROUPING + _CURRENCY + other + "%")
     for mark, other in _OTHER_MARK.items()
 }
+# How a workbook stores a line break or another control character. It outlives pandas, and so reaches text files too.
+_ESCAPED_SPACE = re.compile(r"_x00(?:[01][0-9A-Fa-f]|20|[Aa]0)_")
 _NOT_PLAIN = re.compile(r"[^-+.eE0-9]")
 
 
 def tidy(text: str) -> str:
     """`text` with each run of spaces of any kind as one space, and none at its ends."""
+    if "_x00" in text:
+        text = _ESCAPED_SPACE.sub(" ", text)
     return " ".join(text.replace("\N{ZERO WIDTH SPACE}", "").replace("\N{ZERO WIDTH NO-BREAK SPACE}", "").split())
 
 
@@ -50,11 +55,11 @@ def as_text(cell: Cell) -> str:
 
 
 def lacks_label(cell: Cell) -> bool:
-    return isinstance(cell, str) and cell.casefold() in _NO_LABEL
+    return isinstance(cell, str) and (cell.casefold() in _NO_LABEL or cell == _NO_TIME)
 
 
 def lacks_number(cell: Cell) -> bool:
-    return isinstance(cell, str) and cell.casefold() in _NO_NUMBER
+    return isinstance(cell, str) and (cell.casefold() in _NO_NUMBER or cell == _NO_TIME)
 
 
 def fits(text: str, decimal: str) -> bool:

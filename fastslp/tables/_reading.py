@@ -10,10 +10,10 @@ from typing import Any
 
 from fastslp._core.errors import InputError, whole_number
 from fastslp.tables._cells import MOST_BYTES, MOST_CELLS, Grid, Row, as_cell, refuse_past
-from fastslp.tables._columns import Columns
+from fastslp.tables._columns import Columns, PassedOver
 from fastslp.tables._delimited import read_text
 from fastslp.tables._layout import Layout, find_layout
-from fastslp.tables._numbers import Cell, as_text, holds_names
+from fastslp.tables._numbers import Cell, as_text, holds_names, is_number
 from fastslp.tables._workbook import read_workbook
 
 _OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".gz", ".zip", ".parquet", ".h5", ".mat", ".npy", ".npz"}
@@ -86,11 +86,20 @@ def _from_layout(name: str, grid: Grid, layout: Layout) -> Columns:
         [headings[j] for j in kept] if header else None,
         [cells[j] for j in kept],
         [row.line for row in records],
-        layout.skipped,
+        _passed_over(grid, layout),
         grid.delimiter,
         grid.sheet,
         has_gaps=len(kept) < len(cells),
     )
+
+
+def _passed_over(grid: Grid, layout: Layout) -> PassedOver:
+    first, last, header = layout.records[0].line, layout.records[-1].line, layout.header
+    above = [line for line in layout.skipped if line < first]
+    # A blank row under a title only sets it off. Under the header, it may be the first example.
+    start = max([header.line, *above]) if header else first if above else 0
+    numbered = header.line if header and all(map(is_number, header.cells[1:-1] or header.cells)) else None
+    return PassedOver(layout.skipped, layout.numeric, [line for line in grid.blank if start < line < last], numbered)
 
 
 def _refuse_ragged(name: str, records: list[Row], header: Row | None, *, spaced: bool) -> None:

@@ -15,7 +15,9 @@ from fastslp.tables._layout import LABEL_NAMES
 from fastslp.tables._numbers import Cell, as_text, holds_names, is_text, is_whole, lacks_label, lacks_number, meaning
 
 _IDENTIFIER = re.compile(
-    r"(?i:(.*[ _.-])?id|id[ _.-].*|#|no\.?|nr\.?|row|(sample|patient|subject|case|row)[ _.-]?(id|no\.?|number)?)"
+    r"(?i:(.*[ _.-])?id|id[ _.-].*|#|no\.?|nr\.?|identifier|row[ _.-]?(names?|index)"
+    r"|(sample|patient|subject|case|row|participant|person|record|specimen|animal|serial|obs|observation)"
+    r"[ _.-]*(code[ _.-]*)?(id|no\.?|nr\.?|num|number|#)?)"
     r"|.*[a-z]I[Dd]"
 )
 _NOTES = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
@@ -118,6 +120,19 @@ def why_no_feature(table: Columns, j: int) -> str | None:
         if _IDENTIFIER.fullmatch(table.names[j]) or (not measured and len(cells) > 4):
             return "row names"
     return None
+
+
+def is_plain_identifier(table: Columns, j: int) -> bool:
+    """Whether a column of numbers surely names the rows: its heading says so, or it comes first and counts them."""
+    named = _IDENTIFIER.fullmatch(table.names[j]) is not None and table.names[j] != "NO"  # That is a gas.
+    if j and not named:
+        return False
+    values = [meaning(cell) for cell in table.cells[j] if not lacks_number(cell)]
+    if not all(isinstance(value, float) and value.is_integer() for value in values):
+        return False
+    if named:
+        return len(set(values)) >= max(4, 0.9 * len(values))
+    return len(values) >= 20 and values in (list(range(len(values))), list(range(1, len(values) + 1)))
 
 
 def find_identifiers(names: Sequence[str], X: NDArray[np.float64]) -> list[int]:

@@ -1,5 +1,6 @@
 """Reads a table, as people save one, into a data set."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable
@@ -10,9 +11,17 @@ import numpy as np
 
 from fastslp._core.errors import InputError, listing, warn
 from fastslp.sources._dataset import Dataset
-from fastslp.tables._columns import Column, Columns
+from fastslp.tables._columns import Column, Columns, line_list, missing_codes
+from fastslp.tables._numbers import meaning
 from fastslp.tables._reading import read_columns
-from fastslp.tables._roles import find_identifiers, find_label, pick_classes, read_labels, why_no_feature
+from fastslp.tables._roles import (
+    find_identifiers,
+    find_label,
+    is_plain_identifier,
+    pick_classes,
+    read_labels,
+    why_no_feature,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +41,8 @@ def read_table(
     sheet: str | int | None = None,
     encoding: str | None = None,
     skip: int = 0,
+    use: Column | Iterable[Column] = (),
+    missing: object = (),
 ) -> Dataset:
     """Read a table with a row per example: CSV, TSV, whitespace-separated, xlsx, or a pandas frame.
 
@@ -51,12 +62,27 @@ def read_table(
         sheet: A workbook's sheet, by name or by position from 1.
         encoding: A text file's encoding; UTF-8 by default.
         skip: The number of lines to pass over at the top.
+        use: Columns that are features, though they look like identifiers.
+        missing: Further codes of a missing cell, such as -999.
 
     Returns:
         The data set. Its classes are text; labels that differ only in case or spaces, or as 1 and 1.0 do, are merged.
     """
     columns = read_columns(table, header=header, delimiter=delimiter, sheet=sheet, encoding=encoding, skip=skip)
-    label_at, features, dropped = _assign_roles(columns, label, drop)
+    used, codes = columns.find(() if use is None else use, "--use"), missing_codes(missing)
+    # Options as an archive stores them leave nothing to be found: `drop` lists all that is not a feature.
+    settled = isinstance(label, int) and isinstance(drop, list) and None not in (header, decimal, delimiter or sheet)
+    label_at, features, dropped = _assign_roles(columns, label, drop, used)
+    identifiers = [j for j in features if j not in used and not settled and is_plain_identifier(columns, j)]
+    if len(identifiers) < len(features):
+        features = [j for j in features if j not in identifiers]
+        dropped |= dict.fromkeys(identifiers, "an identifier")
+        for j in identifiers:
+            warn(
+                f"In {columns.name}, {columns.title(j)} is an identifier, and is left out; "
+                f"if it is a measurement, keep it with --use {_flag_value(columns, j)}."
+            )
+    coded = columns.blank_out(codes, features) + columns.blank_out([c for c in codes if meaning(c) != 0], [label_at])
     labels, merged = read_labels(columns.cells[label_at], exact_labels)
     picked = None if classes is None else pick_classes(columns.name, classes, labels, exact_labels)
     wanted = None if picked is None else {None, *picked}
@@ -64,14 +90,14 @@ def read_table(
     decimal = columns.find_decimal(features, decimal)
     X = columns.matrix(features, rows, decimal)
 
-    missing = np.column_stack([np.isnan(X), [labels[i] is None for i in rows]])
+    gaps = np.column_stack([np.isnan(X), [labels[i] is None for i in rows]])
     if not drop_missing:
         marked = any(labels[i] is None and columns.cells[label_at][i] != "" for i in rows)
         remedy = "leave out such rows with --drop-missing" + " (--exact-labels makes a mark like NA a class)" * marked
-        columns.refuse_missing(missing, rows, [*features, label_at], remedy)
-    complete = ~missing.any(axis=1)
+        columns.refuse_missing(gaps, rows, [*features, label_at], remedy)
+    complete = ~gaps.any(axis=1)
     if not complete.any():
-        worst = [*features, label_at][int(missing.sum(axis=0).argmax())]
+        worst = [*features, label_at][int(gaps.sum(axis=0).argmax())]
         raise InputError(
             f"Every row of {columns.name} has a missing cell, most often in {columns.title(worst)}; "
             "fill it in, or leave it out with --drop."
@@ -79,13 +105,20 @@ def read_table(
     X, y = X[complete], [str(labels[rows[i]]) for i in np.flatnonzero(complete)]
     counts = Counter(y)
     _check_classes(columns, label_at, counts, picked)
+    incomplete = [rows[i] for i in np.flatnonzero(~complete)]
+    losses = _losses(columns.name, Counter(labels[i] for i in incomplete), counts)
+    if columns.passed.numeric:
+        warn(
+            f"In {columns.name}, skipped {line_list(columns.passed.numeric)} as totals or notes, though numbers stand "
+            "there; if they are examples, give them labels and names like the others'."
+        )
 
     if lone := [repr(text) for text, count in counts.items() if count == 1]:
         warn(
             f"In {columns.name}, class {listing(lone)} has one row; check its spelling, or pick others with --classes."
         )
     names = [columns.names[j] for j in features]
-    if suspects := [features[k] for k in find_identifiers(names, X)]:
+    if suspects := [features[k] for k in find_identifiers(names, X) if features[k] not in used]:
         warn(
             f"In {columns.name}, {listing([columns.title(j) for j in suspects])} looks like an identifier, and is used "
             f"as a feature; leave it out with --drop {','.join(_flag_value(columns, j) for j in suspects[:8])}."
@@ -105,12 +138,15 @@ def read_table(
             "sheet": columns.sheet,
             "encoding": encoding,
             "skip": int(skip),
-        }
+        } | {name: value for name, value in {"use": [j + 1 for j in used], "missing": codes}.items() if value}
     changes = {
         "dropped {}": listing([columns.title(j) + (f" as {why}" if why else "") for j, why in sorted(dropped.items())]),
-        "skipped the titles, notes or totals in row {}": listing([str(line) for line in columns.skipped]),
+        "skipped the titles, notes or totals in {}": line_list(columns.passed.notes),
+        "skipped the blank {}": line_list(columns.passed.blank),
+        "took row {} for the header": columns.passed.numbered_header if header is None else None,
+        "took {} as missing": coded and f"{listing(codes)} in {_count(coded, 'cell')}",
         "left out {} of other classes": _count(len(labels) - len(rows), "row"),
-        "left out {} with missing cells": _count(len(rows) - len(y), "row"),
+        "left out {}": losses and f"{line_list(columns.lines[i] for i in incomplete)} for missing cells ({losses})",
         "merged {}": listing([f"{spelling!r} into {text!r}" for spelling, text in merged.items()]),
         "read decimal {}": "commas" if decimal == "," else "",
     }
@@ -126,7 +162,7 @@ def read_table(
 
 
 def _assign_roles(
-    columns: Columns, label: Column | None, drop: Column | Iterable[Column]
+    columns: Columns, label: Column | None, drop: Column | Iterable[Column], used: list[int]
 ) -> tuple[int, list[int], dict[int, str | None]]:
     """The label column, the feature columns, and the dropped ones, with a reason where the user did not ask."""
     dropped: dict[int, str | None] = dict.fromkeys(columns.find(() if drop is None else drop, "--drop"))
@@ -135,9 +171,11 @@ def _assign_roles(
         remedy = "drop fewer" if dropped else "add one" if columns.is_frame else "check --delimiter"
         raise InputError(f"A label and a feature need two columns, but {columns.name} gives {len(kept)}; {remedy}.")
     columns.refuse_formulas(kept)
-    idle = {j: why for j in kept if (why := why_no_feature(columns, j))}
+    for j in set(used) & set(dropped):
+        raise InputError(f"Both --use and --drop name {columns.title(j)}; keep one.")
+    idle = {j: why for j in kept if j not in used and (why := why_no_feature(columns, j))}
     if label is None:
-        found = [find_label(columns, [j for j in kept if j not in idle] or kept)]
+        found = [find_label(columns, [j for j in kept if j not in idle and j not in used] or kept)]
     else:
         found = columns.find(label, "--label")
     if len(found) != 1 or found[0] in dropped:
@@ -162,6 +200,24 @@ def _check_classes(columns: Columns, label_at: int, counts: Counter[str], picked
             f"There are {len(counts):,} different labels in the {counts.total():,} rows of {where}; "
             "name the column of classes with --label."
         )
+
+
+def _losses(name: str, lost: Counter[str | None], kept: Counter[str]) -> str:
+    """How many rows each class lost for their missing cells. It warns if the rest may not be typical."""
+    sizes = {text: kept[text] + lost[text] for text in sorted({*kept, *filter(None, lost)})}
+    parts = [f"{lost[text]:,} of {size:,} in class {text!r}" for text, size in sizes.items()]
+    told = listing(parts + [f"{lost[None]:,} with no label"] * (None in lost), 20) if lost else ""
+    total, gone = sum(sizes.values()), lost.total() - lost[None]
+    for text, size in sizes.items():
+        share, others = lost[text] / size, (gone - lost[text]) / (total - size)
+        noise = math.sqrt(gone / total * (1 - gone / total) * (1 / size + 1 / (total - size)))
+        if share - others > max(0.05, others, 1.96 * noise) or (share > 0.25 and lost[text] >= 10):
+            warn(
+                f"In {name}, --drop-missing left out {share:.0%} of class {text!r} and {others:.0%} of the other rows "
+                f"({told}), so the rest may not be typical; --drop the columns that have the gaps, or fill them in."
+            )
+            break
+    return told
 
 
 def _count(count: int, noun: str) -> str:

@@ -1,8 +1,11 @@
 """From an xlsx workbook to rows of cells."""
 
+import bisect
 import contextlib
+import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +14,9 @@ from fastslp._core.errors import InputError, unknown
 from fastslp.tables._cells import MOST_BYTES, UNCOMPUTED, Grid, Row, as_cell, gather, refuse_past
 from fastslp.tables._numbers import is_number
 
+_COMPUTE_ON_LOAD = re.compile(rb"""fullCalcOnLoad=["'](?:1|true)""")
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell +ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)""")
+
 
 def read_workbook(path: Path, sheet: str | int | None, skip: int) -> Grid:
     import openpyxl
@@ -18,6 +24,8 @@ def read_workbook(path: Path, sheet: str | int | None, skip: int) -> Grid:
     try:
         with zipfile.ZipFile(path) as packed:
             refuse_past(path.name, sum(part.file_size for part in packed.infolist()), MOST_BYTES, "unpacked bytes")
+            books = [packed.read(part) for part in packed.namelist() if part.endswith("workbook.xml")]
+            pending = any(map(_COMPUTE_ON_LOAD.search, books))
         with (
             warnings.catch_warnings(action="ignore"),  # About styles and extensions, which hold no values.
             contextlib.closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as values,
@@ -28,16 +36,16 @@ def read_workbook(path: Path, sheet: str | int | None, skip: int) -> Grid:
                 titles = [title for title in titles if values[title].sheet_state == "visible"]
             else:
                 titles = [_sheet_title(sheet, titles)]
-            pages = {title: gather(path.name, _sheet_rows(values[title], formulas[title]), skip) for title in titles}
+            pages = {title: _read_sheet(path.name, values[title], formulas[title], skip, pending) for title in titles}
     except (InputError, OSError):
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
         raise InputError(f"{path.name} is not a readable workbook ({error}); save it again as xlsx or CSV.") from None
 
-    tables = [title for title, rows in pages.items() if _holds_table(rows)] or [t for t in pages if pages[t]]
+    tables = [title for title in pages if _holds_table(pages[title].rows)] or [t for t in pages if pages[t].rows]
     if len(tables) > 1:
         raise InputError(f"{path.name} has several sheets of data ({', '.join(tables)}); choose one with --sheet.")
-    return Grid(pages[tables[0]], sheet=tables[0]) if tables else Grid([])
+    return pages[tables[0]] if tables else Grid([], [])
 
 
 def _sheet_title(sheet: str | int, titles: list[str]) -> str:
@@ -49,17 +57,49 @@ def _sheet_title(sheet: str | int, titles: list[str]) -> str:
     raise unknown("--sheet", sheet, titles)
 
 
-def _sheet_rows(values: Any, formulas: Any) -> Iterator[Row]:
+def _read_sheet(name: str, values: Any, formulas: Any, skip: int, pending: bool) -> Grid:
+    """`pending` says that the workbook asks to be computed when it is opened, as no spreadsheet's own file does."""
+    computed: dict[int, list[int]] = defaultdict(list)
+    rows, blank = gather(name, _sheet_rows(values, formulas, computed), 0)
+    cells = dict(rows)
+    for j, lines in computed.items() if pending else ():
+        # Programs that cannot compute store 0 for every formula, unless they were told its value.
+        if all(cells[line][j] in (0, UNCOMPUTED) for line in lines):
+            for line in lines:
+                cells[line][j] = UNCOMPUTED
+    _fill_merged(values, rows)
+    return Grid([row for row in rows if row.line > skip], [line for line in blank if line > skip], sheet=values.title)
+
+
+def _sheet_rows(values: Any, formulas: Any, computed: dict[int, list[int]]) -> Iterator[Row]:
+    """Enters the lines of each column's formulas in `computed`."""
     values.reset_dimensions()  # Some programs store a wrong extent, which would cut the table short.
     formulas.reset_dimensions()
     for line, (stored, typed) in enumerate(zip(values.iter_rows(), formulas.iter_rows(), strict=True), 1):
-        cells = [
-            UNCOMPUTED
-            if source.data_type == "f" and cell.value is None and cell.data_type == "n"
-            else as_cell(cell.value)
-            for cell, source in zip(stored, typed, strict=True)
-        ]
+        cells = [as_cell(cell.value) for cell in stored]
+        for j in (j for j, source in enumerate(typed) if source.data_type == "f"):
+            if stored[j].value is None and stored[j].data_type == "n":
+                cells[j] = UNCOMPUTED
+            if cells[j] != "":
+                computed[j].append(line)
         yield Row(line, cells[: Row(line, cells).reach])
+
+
+def _fill_merged(values: Any, rows: list[Row]) -> None:
+    """A cell that is merged down over rows of numbers holds for each of them."""
+    from openpyxl.utils import column_index_from_string
+
+    with values._get_source() as source:  # openpyxl lists merged cells only if it holds the whole sheet in memory.
+        ranges = _MERGED.findall(source.read())
+    lines = [row.line for row in rows]
+    for letters, top, bottom in ranges:
+        j = column_index_from_string(letters.decode()) - 1
+        spanned = rows[bisect.bisect_left(lines, int(top)) : bisect.bisect_right(lines, int(bottom))]
+        if spanned and spanned[0].line == int(top) and j < len(spanned[0].cells):
+            for row in spanned[1:]:
+                if any(map(is_number, row.cells)):
+                    row.cells.extend([""] * (j + 1 - len(row.cells)))
+                    row.cells[j] = spanned[0].cells[j]
 
 
 def _holds_table(rows: list[Row]) -> bool:

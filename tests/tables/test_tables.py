@@ -18,6 +18,9 @@ from fastslp import FastslpWarning, InputError, read_table
 from fastslp.tables import _cells
 from fastslp.tables._features import read_features
 
+# These tests are of what is read. The notes have their own.
+pytestmark = pytest.mark.filterwarnings("ignore::fastslp.FastslpWarning")
+
 EXAMPLE = Path(__file__).parents[2] / "data" / "breast-cancer.csv"
 X = [[1.5, -2, 1200.25], [0.25, 3, 980], [7, 4.5, 15000], [2.5, 0, 1], [3.5, 1, 20.5], [0.5, 2, 30]]
 Y = ["a", "b", "a", "b", "a", "b"]
@@ -35,15 +38,6 @@ def each_line(text, form):
 
 def labels(dataset):
     return [dataset.classes[code] for code in dataset.y]
-
-
-@pytest.fixture
-def save(tmp_path):
-    def save(text, name="t.csv", encoding="utf-8"):
-        (tmp_path / name).write_bytes(text.encode(encoding))
-        return tmp_path / name
-
-    return save
 
 
 @pytest.fixture
@@ -287,7 +281,7 @@ def test_the_sentence_tells_what_was_left_out(save):
     assert dataset._assumed == (
         "Read 5 rows and 2 features from t.csv, with labels in column 4 ('kind'): a 3, b 2; dropped column 1 ('u'); "
         "skipped the titles, notes or totals in row 1; left out 2 rows of other classes; "
-        "left out 1 row with missing cells; merged 'A' into 'a'."
+        "left out row 4 for missing cells (0 of 3 in class 'a', 1 of 3 in class 'b'); merged 'A' into 'a'."
     )
     assert read_table(**dataset._reading).X.tolist() == [x[1:] for x in X if x[2] != 980]
 
@@ -371,7 +365,7 @@ def test_a_text_file_needs_no_pandas():
 )
 def test_features_of_a_new_table(save, text, expected):
     model = read_table(save(CLEAN))
-    assert read_features(save(text, "new.csv"), model.features, reading=model._reading).tolist() == expected
+    assert read_features(save(text, "new.csv"), model.features, reading=model._reading).X.tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -395,7 +389,7 @@ def test_features_by_position_with_an_identifier(save):
     model = read_table(save(each_line(CODED, "{i}0,{}")), drop=1)
 
     def read(text, **options):
-        return read_features(save(text, "new.csv"), model.features, reading=model._reading, **options).tolist()
+        return read_features(save(text, "new.csv"), model.features, reading=model._reading, **options).X.tolist()
 
     assert read("70,0.5,2,9,1\n") == read("0.5,2,9\n") == read("70,0.5,2,9\n", drop=1) == [[0.5, 2, 9]]
     with pytest.raises(InputError, match="--drop"):  # Either the identifier or the label is gone.
@@ -403,7 +397,7 @@ def test_features_by_position_with_an_identifier(save):
 
 
 def test_a_record_is_not_taken_for_numbered_feature_names(save):
-    assert read_features(save("2,1\n1,1\n2,2\n"), ["1", "2"]).tolist() == [[2, 1], [1, 1], [2, 2]]
+    assert read_features(save("2,1\n1,1\n2,2\n"), ["1", "2"]).X.tolist() == [[2, 1], [1, 1], [2, 2]]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ import pytest
 
 from fastslp import InputError, read_table
 
+pytestmark = pytest.mark.filterwarnings("ignore::fastslp.FastslpWarning")
+
 CLASSES = [
     ["a", "b"],
     ["0", "1"],
