@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 import warnings
@@ -26,6 +27,7 @@ from fastslp.cli._select import select
 from fastslp.cli._show import show
 from fastslp.cli._theory import theory
 from fastslp.cli._trajectory import trajectory
+from fastslp_kernels import CompilerOff
 
 __all__ = ["main"]
 
@@ -61,6 +63,8 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:  # The process is ours. Collecting garbage while importing and at exit costs a fifth of a run.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
     app = typer.Typer(
         callback=_start,
         no_args_is_help=True,
@@ -76,8 +80,8 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
         try:
             app(arguments, prog_name="fastslp")
-        except (InputError, MemoryError) as error:
-            say(f"Error: {error}" if isinstance(error, InputError) else "Error: Out of memory; use smaller sizes.")
+        except (InputError, CompilerOff, MemoryError) as error:
+            say("Error: Out of memory; use smaller sizes." if isinstance(error, MemoryError) else f"Error: {error}")
             _exit(2, arguments)
         except SystemExit as stop:
             _exit(stop.code, arguments)

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import io
 import json
 import math
 import re
@@ -17,6 +18,19 @@ _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 def _visible(text: str) -> str:
     """A user's text must not steer the terminal."""
     return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def _printable(text: str) -> str:
+    """With an escape for each character that stdout's encoding lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def print_utf8(text: str) -> None:
+    """Whatever stdout's encoding is."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    print(text, end="")
 
 
 def say(text: str) -> None:
@@ -50,8 +64,7 @@ def print_rows(rows: Sequence[Mapping[str, Any]], table_format: str) -> None:
         plain = [[str(cell) if cell in (math.inf, -math.inf) else cell for cell in line] for line in cells]
         print(json.dumps([dict(zip(columns, line, strict=True)) for line in plain], indent=1))
     elif table_format == "csv":
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerows([_as_spreadsheet_text(cell) for cell in line] for line in [columns, *cells])
+        _print_csv([columns, *cells])
     else:
         _print_aligned(columns, cells)
     sys.stdout.flush()
@@ -60,6 +73,17 @@ def print_rows(rows: Sequence[Mapping[str, Any]], table_format: str) -> None:
 def _defined(value: Any) -> Any:
     value = value.item() if hasattr(value, "item") else value
     return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def _print_csv(lines: list[list[Any]]) -> None:
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerows(map(_as_spreadsheet_text, line) for line in lines)
+    text = buffer.getvalue()
+    if _printable(text) == text:
+        print(text, end="")
+    else:  # A program would take an escape for part of the label.
+        say(f"Note: The CSV is in UTF-8, as {sys.stdout.encoding} lacks some of its characters.")
+        print_utf8(text)
 
 
 def _as_spreadsheet_text(cell: object) -> object:
@@ -72,7 +96,7 @@ def _print_aligned(columns: list[str], cells: list[list[Any]]) -> None:
     table = []
     for i, name in enumerate(columns):
         values = [line[i] for line in cells]
-        texts = [_visible(text).replace("\n", " ") for text in [name, *_texts(values)]]
+        texts = [_printable(_visible(text)).replace("\n", " ") for text in [name, *_texts(values)]]
         align = str.ljust if all(value is None or isinstance(value, str) for value in values) else str.rjust
         width = max(map(len, texts))
         table.append([align(text, width) for text in texts])

@@ -4,7 +4,7 @@ from typer import Option
 
 from fastslp._core.ties import TOLERANCE
 from fastslp.cli._flags import Archive, Format, Priors, TableFormat, Tolerance, numbers
-from fastslp.cli._output import print_rows, say
+from fastslp.cli._output import print_rows, print_utf8, say
 
 
 def show(
@@ -27,7 +27,7 @@ def show(
         raise InputError("--priors, --compare and --study do not combine; give one of them.")
     result = load(archive)
     if study:
-        print(result.study_file(), end="")
+        print_utf8(result.study_file())
         return
     rows = paired_rows(result, *compare, "error") if compare else result._rows(numbers("--priors", priors, float))
     conclusion = "" if priors or compare else result.conclusion(tolerance=tolerance)

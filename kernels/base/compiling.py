@@ -1,13 +1,17 @@
-"""The decorators of all compiled code, and its cache."""
+"""The decorators of all compiled code, how it is linked, and its cache."""
 
 import contextlib
 import hashlib
+import pickle
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
+from llvmlite.binding import Linkage
 from numba import njit, types
-from numba.core import caching, codegen, config
+from numba.core import caching, codegen, compiler, config
+
+from .. import CompilerOff
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,14 +24,78 @@ _SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
 _SOURCE_HASH = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:16]
 
 
-class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]
-    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+def _functions(library: Any, linkage: Linkage) -> set[str]:
+    return {function.name for function in library.get_defined_functions() if function.linkage == linkage}
+
+
+def _callees(library: Any) -> set[Any]:
+    direct = set(library._linking_libraries)
+    return direct.union(*map(_callees, direct))
+
+
+class _KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Holds all the code that its kernel runs.
+
+    Numba gives each caller a copy of a helper and optimises it again, which can change the product that a sum is fused
+    with. All callers then run whichever copy the process loaded first. Here the copies give way to the helper as it was
+    first optimised, and no other kernel sees it.
+    """
+
+    def _finalize_final_module(self) -> None:
+        own = _functions(self, Linkage.external)
+        originals = {name: callee for callee in _callees(self) for name in _functions(callee, Linkage.external)}
+        while copies := _functions(self, Linkage.linkonce_odr) & originals.keys():
+            self._final_module.link_in(originals[min(copies)]._final_module, preserve=True)
+        for function in self.get_defined_functions():
+            if function.name not in own:
+                function.linkage = Linkage.internal
+        super()._finalize_final_module()
+
+
+class _HelperLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Makes no machine code, since each kernel makes its own."""
+
+    _final_module: Any
+
+    def _finalize_final_module(self) -> None:
+        whole, self._final_module = self._final_module, self._final_module.clone()
+        for function in self.get_defined_functions():
+            function.linkage = Linkage.available_externally
+        super()._finalize_final_module()
+        self._final_module = whole
+
+
+class _Compiler(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> object:
+        kind = _HelperLibrary if self.state.flags.no_cpython_wrapper else _KernelLibrary
+        self.state.library = kind(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+class _Files(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """A file for each signature and CPU, with a checksum. There is no index to share, so processes need no lock."""
+
+    def _path(self, key: object) -> Path:
         # Numba looks at the kernel's own file only, and would miss a change in one that it calls.
-        return f"{super().get_filename_base(fullname, abiflags)}.{_SOURCE_HASH}"
+        identity = repr((key, _SOURCE_HASH, self._source_stamp, self._version))
+        return Path(self._index_path).with_suffix(f".{hashlib.sha256(identity.encode()).hexdigest()[:20]}.nbc")
+
+    def load(self, key: object) -> object:
+        stored = self._path(key).read_bytes()
+        checksum, content = stored[:32], stored[32:]
+        return pickle.loads(content) if hashlib.sha256(content).digest() == checksum else None
+
+    def save(self, key: object, compiled: object) -> None:
+        content = self._dump(compiled)
+        with self._open_for_write(self._path(key)) as file:
+            file.write(hashlib.sha256(content).digest() + content)
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    _impl_class = _Files
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _Files(self.cache_path, self._impl.filename_base, self._impl.locator.get_source_stamp())
 
     def load_overload(self, signature: object, context: object) -> object:
         # Numba's own method first loads its whole compiler, which takes a third of a second that a cached run can save.
@@ -36,23 +104,28 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         return None
 
     def save_overload(self, signature: object, compiled: object) -> None:
-        from filelock import FileLock
-
-        # Without the lock, processes on two kinds of CPU can give their code the same file name.
-        with contextlib.suppress(OSError), FileLock(Path(self.cache_path) / "numba.lock", timeout=10):
+        with contextlib.suppress(OSError):
             super().save_overload(signature, compiled)
+
+
+def _refuse(*_: object) -> NoReturn:
+    raise CompilerOff("NUMBA_DISABLE_JIT is set, but fastslp's vector code runs only when compiled; unset it.")
 
 
 def kernel(function: Function) -> Function:
     """A function called from Python: compiled on first use, cached, and run without the GIL."""
-    compiled = njit(nogil=True, **_OPTIONS)(function)
+    if config.DISABLE_JIT:
+        return cast(Function, _refuse)
+    compiled = njit(nogil=True, pipeline_class=_Compiler, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in every process.
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
 def _internal(function: Function, inline: bool) -> Function:
-    compiled = njit(no_cpython_wrapper=True, forceinline=inline, **_OPTIONS)(function)
+    if config.DISABLE_JIT:
+        return function
+    compiled = njit(no_cpython_wrapper=True, forceinline=inline, pipeline_class=_Compiler, **_OPTIONS)(function)
     # Numba would compile the function again for each constant that it is called with.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda given, keywords: resolve(tuple(map(types.unliteral, given)), keywords)
