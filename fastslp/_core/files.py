@@ -3,15 +3,18 @@
 import contextlib
 import errno
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from fastslp._core.errors import InputError
+from fastslp._core.errors import InputError, warn
 
 PathLike = str | os.PathLike[str]
 
 _OTHER_FORMATS = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".toml", ".png", ".svg", ".pdf")
+# What file systems answer to a lock or an fsync that they do not offer. 524 is Linux's own ENOTSUPP.
+_NOT_OFFERED = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.EPERM, 524)
 
 
 def _beside(path: Path, suffix: str) -> Path:
@@ -69,27 +72,58 @@ def _check_place(path: Path) -> None:
 
 
 @contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
+def _if_offered() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NOT_OFFERED:
+            raise
 
-    name = _beside(path, "lock")
-    # A run removes its lock file as it ends. Whoever opened that file just before has locked nothing.
-    with name.open("ab") as seen, contextlib.suppress(Timeout), FileLock(name, timeout=0):
-        if name.exists() and os.path.samestat(os.fstat(seen.fileno()), name.stat()):
-            try:
-                yield
-            finally:
-                _remove(name)
-            return
-    raise InputError(f"Another run is writing {path}; wait for it, or choose another name.")
+
+@contextlib.contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    from filelock import lock_descriptor
+
+    name, won = _beside(path, "lock"), None
+    with name.open("ab") as file:
+        with _if_offered():
+            # A run removes its lock file as it ends. Whoever opened that file just before has locked nothing.
+            won = lock_descriptor(file.fileno(), blocking=False) and _is_named(file, name)
+        if won is False:
+            raise InputError(f"Another run is writing {path}; wait for it, or choose another name.")
+        try:
+            if won:
+                _clear_leftovers(path)
+            else:
+                warn(f"{path.parent} has no file locks; see that no two runs write the same file there.")
+            yield
+        finally:
+            _remove(name)
+
+
+def _is_named(file: BinaryIO, name: Path) -> bool:
+    return name.exists() and os.path.samestat(os.fstat(file.fileno()), name.stat())
+
+
+def _clear_leftovers(path: Path) -> None:
+    """The temporary files of runs that were killed."""
+    temporary = re.compile(rf"\.{re.escape(path.name)}(\.[0-9a-f]{{8}})?\.tmp")
+    with contextlib.suppress(OSError):  # A folder may allow writing and not listing.
+        for name in filter(temporary.fullmatch, os.listdir(path.parent)):
+            _remove(path.with_name(name))
 
 
 @contextlib.contextmanager
 def _temporary(path: Path) -> Iterator[BinaryIO]:
-    name = _beside(path, "tmp")
-    name.unlink(missing_ok=True)  # Left by a run that was killed.
+    """Its name is its own, so that where locks fail, one run never puts another's unfinished file in place."""
+    name = _beside(path, f"{os.urandom(4).hex()}.tmp")
+    mode = path.stat().st_mode & 0o7777 if path.exists() else None
     try:
-        with name.open("x+b") as file:
+        # Never more open than the file that it replaces, even if chmod is refused.
+        with open(name, "x+b", opener=lambda name, flags: os.open(name, flags, mode or 0o666)) as file:
+            if mode:
+                with contextlib.suppress(OSError):
+                    os.chmod(name, mode)
             yield file
     finally:
         _remove(name)
@@ -105,11 +139,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of the claimed `path` once it is safely on disk."""
     try:
         with _temporary(path) as file:
-            if path.exists():
-                os.chmod(file.name, path.stat().st_mode)
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            with _if_offered():
+                os.fsync(file.fileno())
             file.close()
             os.replace(file.name, path)
     except OSError as error:

@@ -23,8 +23,11 @@ def require_memory(needed: float, what: str, remedy: str) -> None:
 
 
 def require_disk(needed: float, path: Path) -> None:
-    usage = shutil.disk_usage(path.parent)
-    if usage.total and needed > usage.free:  # Some network file systems report no sizes.
+    try:
+        usage = shutil.disk_usage(path.parent)
+    except OSError:  # Some network file systems refuse to tell their sizes, and some give zeros.
+        return
+    if usage.total and needed > usage.free:
         raise InputError(
             f"Cannot write {path}: it would need about {_amount(needed)}, and the disk has {_amount(usage.free)} free; "
             "make room there, or choose another place."

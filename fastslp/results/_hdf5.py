@@ -18,10 +18,12 @@ from fastslp._core.arrays import Array
 from fastslp._core.errors import InputError
 from fastslp._core.files import PathLike, replacing
 from fastslp._core.version import VERSION
+from fastslp.results._seal import append_seal, check_seal
 
 FORMAT_VERSION = 1
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
-_SLAB = 2**20  # Numbers that are copied at a time.
+_SLAB = 2**17  # Numbers that are copied at a time, and share a checksum.
+_LAYOUT = ("v110", "v110")  # The oldest of HDF5's layouts in which the index of an array's chunks has checksums too.
 
 
 @functools.cache
@@ -39,10 +41,12 @@ def provenance() -> dict[str, str]:
 @contextlib.contextmanager
 def creating(path: Path, kind: str, attributes: Mapping[str, Any]) -> Iterator[h5py.File]:
     """`path` must be claimed."""
-    # Through a Python file, a full disk is an ordinary OSError.
-    with replacing(path) as stream, h5py.File(stream, "w", track_order=True) as file:
-        file.attrs.update({"format": "fastslp", "format_version": FORMAT_VERSION, "kind": kind, **attributes})
-        yield file
+    # Through a Python file, a full disk is an ordinary OSError. With a cache of chunks, HDF5 would crash on it.
+    with replacing(path) as stream:
+        with h5py.File(stream, "w", libver=_LAYOUT, track_order=True, rdcc_nbytes=0) as file:
+            file.attrs.update({"format": "fastslp", "format_version": FORMAT_VERSION, "kind": kind, **attributes})
+            yield file
+        append_seal(stream)
 
 
 @contextlib.contextmanager
@@ -58,6 +62,7 @@ def opening(source: PathLike) -> Iterator[h5py.File]:
         if not _SIGNATURE.startswith(start):
             raise InputError(f"{path} is not a fastslp archive, nor any HDF5 file; check the name.")
         try:
+            check_seal(stream)
             with h5py.File(stream, "r") as file:
                 if str(file.attrs.get("format")) != "fastslp":
                     raise InputError(f"{path} is an HDF5 file, but not a fastslp archive; check the name.")
@@ -77,7 +82,7 @@ def opening(source: PathLike) -> Iterator[h5py.File]:
 def write_axes(file: h5py.File, labels: Mapping[str, Sequence[Any]]) -> None:
     for axis, values in labels.items():
         if isinstance(values, range):
-            scale = file.create_dataset(axis, data=np.arange(values.start, values.stop))
+            scale = _write_values(file, axis, np.arange(values.start, values.stop))
         else:
             kinds = {type(value) for value in values}
             numeric = kinds <= {int, float} and np.array(values).dtype != object
@@ -95,11 +100,12 @@ def write_array(file: h5py.File, name: str, axes: Sequence[str], values: Array) 
     return dataset
 
 
-def _write_values(file: h5py.File, name: str, values: Array) -> h5py.Dataset:
+def _write_values(group: h5py.Group, name: str, values: Array) -> h5py.Dataset:
     if values.dtype == object:
         texts = np.array([_storable(text) for text in values.flat], object).reshape(values.shape)
-        return file.create_dataset(name, data=texts, dtype=h5py.string_dtype())
-    dataset = file.create_dataset(name, values.shape, values.dtype)
+        return group.create_dataset(name, data=texts, dtype=h5py.string_dtype())
+    checked = {"chunks": _slab_shape(values.shape), "fletcher32": True} if values.size and values.ndim else {}
+    dataset = group.create_dataset(name, values.shape, values.dtype, **checked)
     for slab in slabs(values.shape):  # h5py would copy the whole of a view.
         dataset[slab] = values[slab]
     return dataset
@@ -110,9 +116,18 @@ def _storable(text: object) -> str:
     return str(text).replace("\0", "\\x00").encode(errors="backslashreplace").decode()
 
 
+def _slab_shape(shape: Sequence[int]) -> tuple[int, ...]:
+    def step(length: int, most: int) -> int:
+        # A chunk that juts out of the array takes its whole room in the file, so a few more parts may be better.
+        steps = (math.ceil(length / parts) for parts in range(math.ceil(length / max(1, most)), length + 1) if parts)
+        return next((step for step in steps if -length % step <= length / 50), 1)
+
+    return tuple(step(n, _SLAB // max(1, math.prod(shape[axis + 1 :]))) for axis, n in enumerate(shape))
+
+
 def slabs(shape: Sequence[int]) -> Iterator[tuple[slice, ...]]:
-    """Parts of bounded size that cover an array."""
-    steps = [max(1, _SLAB // max(1, math.prod(shape[axis + 1 :]))) for axis in range(len(shape))]
+    """Parts of bounded size that cover an array: its chunks in a file."""
+    steps = _slab_shape(shape)
     cuts = ([slice(i, min(i + step, n)) for i in range(0, n, step)] for n, step in zip(shape, steps, strict=True))
     return itertools.product(*cuts)
 
@@ -145,9 +160,10 @@ def _read_values(dataset: h5py.Dataset) -> Array:
 
 def write_record(group: h5py.Group, record: Mapping[str, Any]) -> None:
     for name, value in record.items():
-        (group if isinstance(value, np.ndarray) else group.attrs)[name] = (
-            _storable(value) if isinstance(value, str) else value
-        )
+        if isinstance(value, np.ndarray):
+            _write_values(group, name, value)
+        else:
+            group.attrs[name] = _storable(value) if isinstance(value, str) else value
 
 
 def read_record(group: h5py.Group) -> dict[str, Any]:

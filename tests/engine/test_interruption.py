@@ -1,4 +1,3 @@
-import contextlib
 import os
 import random
 import signal
@@ -35,13 +34,18 @@ def written(path):
     return path.stat().st_mtime_ns if path.exists() else 0
 
 
-def freeze_while(path, process):
-    """Stops the process at a moment when `path` exists."""
+def freeze_while_writing(folder, process):
+    """Stops the process at a moment when it has a temporary file."""
+    old = set(folder.glob(".*.tmp"))
+
+    def writing():
+        return set(folder.glob(".*.tmp")) - old
+
     while True:
-        wait_until(path.exists)
+        wait_until(writing)
         os.kill(process.pid, signal.SIGSTOP)
         wait_until(lambda: psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
-        if path.exists():
+        if writing():
             return
         os.kill(process.pid, signal.SIGCONT)
 
@@ -58,7 +62,7 @@ def test_twenty_kills_lose_nothing(tmp_path):
                 wait_until(lambda before=before: written(out) != before)
                 time.sleep(chance.uniform(0, 0.05))
             if turn % 2 == 0:
-                freeze_while(tmp_path / ".a.h5.tmp", process)
+                freeze_while_writing(tmp_path, process)
         assert process.exitcode == -signal.SIGKILL
         progress.append(done(out))
     assert progress == sorted(progress) and len(set(progress)) > 15 and progress[-1] < 60_000
@@ -126,18 +130,16 @@ def test_a_second_run_is_refused_while_the_archive_can_be_read(tmp_path):
 
 
 def test_a_lock_file_that_is_removed_while_it_is_being_locked_gives_no_right(tmp_path, monkeypatch):
-    out, lock = tmp_path / "a.h5", filelock.FileLock
+    out, name, lock = tmp_path / "a.h5", tmp_path / ".a.h5.lock", filelock.lock_descriptor
 
-    @contextlib.contextmanager
-    def overtaken(name, timeout):
-        with lock(name, timeout=timeout):
-            name.unlink()  # The last run ends,
-            name.touch()  # and another starts.
-            yield
+    def overtaken(descriptor, blocking):
+        name.unlink()  # The last run ends,
+        name.touch()  # and another starts.
+        return lock(descriptor, blocking=blocking)
 
     with claim(out), pytest.raises(fs.InputError, match="Another run"), claim(out):
         pass
-    monkeypatch.setattr(filelock, "FileLock", overtaken)
+    monkeypatch.setattr(filelock, "lock_descriptor", overtaken)
     with pytest.raises(fs.InputError, match="Another run"), claim(out):
         pass
 
