@@ -1,24 +1,12 @@
 """Runs any study: hands out tasks, enters their outcomes, and keeps the archive up to date."""
 
 import contextlib
-import functools
-import pickle
 import sys
 import threading
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    BrokenExecutor,
-    CancelledError,
-    Executor,
-    Future,
-    ThreadPoolExecutor,
-    wait,
-)
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
 from typing import Unpack
-
-from threadpoolctl import ThreadpoolController
 
 from fastslp._core.errors import InputError, unknown, warn
 from fastslp._core.files import check_archive_name, claim
@@ -31,7 +19,7 @@ from fastslp.engine._ledger import Ledger
 from fastslp.engine._resuming import stored_part
 from fastslp.engine._running import Running, checked_amount, worker_count
 from fastslp.engine._schedule import Schedule
-from fastslp.engine._study import Study
+from fastslp.engine._sending import Courier
 from fastslp.results._result import Result
 
 
@@ -80,31 +68,24 @@ def _compute(schedule: Schedule, keeper: Keeper, given: Executor | None, interru
     studies, seed = schedule.ledger.grid.studies, schedule.ledger.whole.seed
     name, stop = uuid.uuid4().hex, threading.Event()
     executor = ThreadPoolExecutor(schedule.workers, "fastslp") if given is None else given
-    futures: dict[Future[_tasks.Outcome], _tasks.Task] = {}
-
-    @functools.lru_cache(maxsize=4)
-    def packed(point: int) -> bytes:
-        return b"" if isinstance(executor, ThreadPoolExecutor) else _packed(studies[point])
-
-    _tasks.local_runs[name] = studies, stop
+    courier, pools = Courier(executor, name, studies, seed), _tasks.thread_pools(len(sys.modules))
+    _tasks.local_runs[name] = studies, stop, pools
     try:
-        with _thread_pools(len(sys.modules)).limit(limits=1), _progress_bar(schedule) as show_progress:
+        with pools.limit(limits=1), _progress_bar(schedule) as show_progress:
             while not interruptions:
-                while len(futures) < 2 * schedule.workers and (task := schedule.next_task()):
-                    order = _tasks.RELEASE, name, packed(task.point), seed, task[:]
-                    futures[executor.submit(_tasks.work, order)] = task
-                if not futures:
+                while len(courier) < 2 * schedule.workers and (task := schedule.next_task()):
+                    courier.send(task)
+                if not courier:
                     break
                 keeper.checkpoint()  # While the workers are busy.
-                for future in wait(futures, 0.1, FIRST_COMPLETED).done:
-                    schedule.accept(futures.pop(future), future.result())
+                for task, outcome in courier.arrivals(0.1):
+                    schedule.accept(task, outcome)
                 show_progress()
     except (BrokenExecutor, CancelledError) as error:
         raise workers_lost(error) from error
     finally:
         stop.set()
-        for future in futures:
-            future.cancel()
+        courier.cancel()
         del _tasks.local_runs[name]
         if given is None:
             executor.shutdown(wait=False)
@@ -114,19 +95,6 @@ def workers_lost(error: BaseException) -> InputError:
     return InputError(
         f"The workers were lost ({type(error).__name__}); check them and run again, which continues any archive."
     )
-
-
-def _packed(study: Study) -> bytes:
-    try:
-        return pickle.dumps(study)
-    except (pickle.PicklingError, AttributeError, TypeError) as error:
-        raise InputError(f"The study cannot be sent to other processes ({error}); run it on threads.") from None
-
-
-@functools.lru_cache(maxsize=1)
-def _thread_pools(modules: int) -> ThreadpoolController:
-    """Finding the BLAS libraries takes milliseconds, so it is done again only after an import."""
-    return ThreadpoolController()
 
 
 @contextlib.contextmanager

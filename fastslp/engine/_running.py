@@ -1,11 +1,11 @@
 """The running options, which every study takes."""
 
-import os
 from concurrent.futures import Executor
 from typing import Any, TypedDict
 
 from fastslp._core.errors import InputError, real_number, whole_number
 from fastslp._core.files import PathLike
+from fastslp._core.limits import available_cores
 from fastslp.engine._grid import Grid
 
 PRECISION_CAP = 100_000
@@ -18,7 +18,7 @@ class Running(TypedDict, total=False):
     replicates: how many sets to draw for each size; with `target_se`, the most.
     target_se: stop each cell once the standard error of its mean is this small.
     seed: drawn if absent, or taken from the archive that is continued.
-    workers: threads, all cores by default; with an executor, the tasks that it can run at once.
+    workers: threads, by default the cores that this process may use; with an executor, its tasks at a time.
     executor: any concurrent.futures.Executor. It is left running.
     out: the archive. If it holds a part of this study, only the rest is computed.
     overwrite: start afresh, and replace whatever `out` holds.
@@ -41,16 +41,12 @@ def checked_threads(given: int | None) -> int | None:
 
 def worker_count(given: int | None, executor: Executor | None) -> int:
     if executor is None:
-        return checked_threads(given) or _available_cores()
+        return checked_threads(given) or available_cores()
     if isinstance(executor, type) or not callable(getattr(executor, "submit", None)):
         raise InputError(f"The executor is a {type(executor).__name__}; give a concurrent.futures.Executor.")
     if hasattr(executor, "get_executor"):  # A Dask client, whose own futures are of another kind.
         raise InputError("The executor is a Dask client; give client.get_executor(pure=False).")
     return ASSUMED_EXECUTOR_WORKERS if given is None else whole_number("workers", given, most=100_000)
-
-
-def _available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def checked_amount(grid: Grid, replicates: int | None, target_se: float | None) -> dict[str, Any]:

@@ -1,13 +1,16 @@
 """A task is a range of replicates of one group. This is all that runs on a worker."""
 
 import functools
+import os
 import pickle
+import sys
 import threading
 import time
+import uuid
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from fastslp._core.arrays import Array
 from fastslp._core.errors import InputError
@@ -17,6 +20,7 @@ from fastslp._core.version import VERSION
 from fastslp.engine._study import Study
 
 BLOCK_FLOATS = 2**21  # A block's working set. Larger spills from the cache; smaller pays more for Python.
+KEPT_BYTES = 2**28  # Of the pieces of studies that a worker keeps, unless one study needs more.
 RELEASE = f"{VERSION} (streams {STREAMS_VERSION})"
 
 
@@ -33,24 +37,51 @@ class Outcome(NamedTuple):
     seconds: float
 
 
+class Lacking(NamedTuple):
+    """A worker's answer to a task for which it needs more of the study."""
+
+    worker: str
+    names: tuple[str, ...]
+
+
+Parcel = tuple[tuple[str, ...], dict[str, bytes]]  # The names of a pickled study's pieces, and some of the pieces.
+
 # The runs of this process, so that its own threads need no copy of the study, and can be stopped.
-local_runs: dict[str, tuple[list[Study], threading.Event]] = {}
+local_runs: dict[str, tuple[list[Study], threading.Event, ThreadpoolController]] = {}
+
+_pieces: dict[str, bytearray] = {}  # The last used come last.
+_unpacking, _session = threading.Lock(), uuid.uuid4().hex
 
 
-def work(order: tuple[str, str, bytes, int, tuple[int, int, tuple[int, ...], int, int]]) -> Outcome:
+def work(order: tuple[str, str, Parcel, int, tuple[int, int, tuple[int, ...], int, int]]) -> Outcome | Lacking:
     """Takes built-in types alone, so that a worker of any release gets as far as the version check."""
-    release, run, packed, seed, task = order
+    release, run, parcel, seed, task = order
     if release != RELEASE:
         raise InputError(f"A worker has fastslp {RELEASE}, not {release}; install the same version everywhere.")
-    started = time.perf_counter()
     point, group, members, first, count = task
-    studies, stop = local_runs.get(run, (None, None))
+    if local := local_runs.get(run):
+        studies, stop, pools = local
+        study = studies[point]
+    else:
+        with _unpacking:
+            if lacking := _keep(*parcel):
+                return Lacking(f"{_session} {os.getpid()}", lacking)
+            study, stop, pools = _unpack(parcel[0]), None, thread_pools(len(sys.modules))
+            pools.limit(limits=1, user_api="blas")
+    started = time.perf_counter()
     obey(stop)
     try:
-        values = _compute(studies[point] if studies else _unpack(packed), group, members, seed, first, count)
+        with pools.select(user_api="openmp").limit(limits=1):  # Unlike BLAS, it has a limit for each thread.
+            values = _compute(study, group, members, seed, first, count)
     finally:
         obey(None)  # The thread may be the caller's, with other work to do.
     return Outcome(values, time.perf_counter() - started)
+
+
+@functools.lru_cache(maxsize=1)
+def thread_pools(modules: int) -> ThreadpoolController:
+    """Finding the libraries takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController()
 
 
 def _compute(
@@ -73,8 +104,22 @@ def _compute(
     return [{name: np.moveaxis(array, 0, -1) for name, array in whole.items()} for whole in values]
 
 
+def _keep(names: tuple[str, ...], enclosed: dict[str, bytes]) -> tuple[str, ...]:
+    """Stores the pieces that came, and returns the names of those that are still lacking."""
+    for name in names:
+        if name in _pieces or name in enclosed:
+            _pieces[name] = _pieces.pop(name) if name in _pieces else bytearray(enclosed[name])
+    excess = sum(map(len, _pieces.values())) - KEPT_BYTES
+    while excess > 0 and (oldest := next(iter(_pieces))) not in names:
+        excess -= len(_pieces.pop(oldest))
+    return tuple(name for name in names if name not in _pieces)
+
+
 @functools.lru_cache(maxsize=4)
-def _unpack(packed: bytes) -> Study:
-    study: Study = pickle.loads(packed)
-    threadpool_limits(1)
+def _unpack(names: tuple[str, ...]) -> Study:
+    pickled, *arrays = (_pieces[name] for name in names)
+    try:
+        study: Study = pickle.loads(pickled, buffers=arrays)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"A worker cannot load the study ({error}); install the same code everywhere.") from None
     return study

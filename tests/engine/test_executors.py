@@ -1,19 +1,24 @@
 import multiprocessing
 import os
+import pickle
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from processes import STUDIES, assert_same, done, started, study
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import fastslp as fs
 from fastslp._core.stopping import check_stop
-from fastslp.engine import _schedule
+from fastslp.engine import _schedule, _tasks
 
 SPAWN = multiprocessing.get_context("spawn")
 CURVE = {"source": "C", "rules": ["euclidean"], "sizes": [5, 20], "replicates": 3000, "seed": 1}
@@ -33,6 +38,37 @@ class Meddling(Executor):
         return future
 
 
+class Weighing(Executor):
+    """Records the bytes of each task."""
+
+    def __init__(self, executor):
+        self.executor, self.sizes = executor, []
+
+    def submit(self, function, order):
+        self.sizes.append(len(pickle.dumps(order)))
+        return self.executor.submit(function, order)
+
+
+class Forgetful(Executor):
+    """Each task meets a new worker."""
+
+    def __init__(self, monkeypatch):
+        self.pool = ThreadPoolExecutor(1)
+        monkeypatch.setattr(_tasks, "_pieces", {})
+
+    def submit(self, function, order):
+        def afresh():
+            _tasks._pieces.clear()
+            _tasks._unpack.cache_clear()
+            return function((order[0], "another process", *order[2:]))
+
+        return self.pool.submit(afresh)
+
+
+def large_table():
+    return fs.Dataset(*fs.Gaussian.spherical(40, 2).draw(1500, seed=1))
+
+
 @pytest.fixture(scope="module")
 def client():
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
@@ -48,7 +84,8 @@ def test_threads_and_spawned_processes_give_the_same_bits(tmp_path):
             for executor in (threads, processes):
                 assert_same(fs.run_study(asked, replicates=40, seed=1, executor=executor, workers=2), expected)
 
-        unsendable = make_pipeline(FunctionTransformer(lambda X: X), SVC())
+        lock = threading.Lock()
+        unsendable = make_pipeline(FunctionTransformer(lambda X: lock and X), SVC())
         with pytest.raises(fs.InputError, match="cannot be sent"):
             fs.run_study(CURVE | {"rules": [unsendable]}, executor=processes)
 
@@ -75,6 +112,71 @@ def test_dask_gives_the_same_bits_when_a_worker_is_killed(client):
     assert executor.tasks > 10
     with pytest.raises(fs.InputError, match="get_executor"):
         fs.run_study(CURVE, executor=client)
+
+
+def test_a_table_is_sent_about_once_to_each_worker(client, monkeypatch):
+    monkeypatch.setattr(_schedule, "LARGEST_OUTCOME", 30)
+    table, asked = large_table(), {"rules": ["euclidean"], "sizes": [5, 9], "replicates": 400, "seed": 1}
+    executor = Weighing(client.get_executor(pure=False))
+    assert_same(fs.learning_curve(table, **asked, executor=executor, workers=2), fs.learning_curve(table, **asked))
+    copies = sum(size > table.X.nbytes for size in executor.sizes)
+    # A copy that is meant for one worker may reach the other.
+    assert len(executor.sizes) > 80 and 1 <= copies <= 8 and np.median(executor.sizes) < table.X.nbytes / 20
+
+
+def test_workers_that_keep_nothing_still_finish(monkeypatch):
+    table, asked = large_table(), {"rules": ["euclidean"], "sizes": [5, 9], "replicates": 50, "seed": 1}
+    assert_same(fs.learning_curve(table, **asked, executor=Forgetful(monkeypatch)), fs.learning_curve(table, **asked))
+
+
+def test_a_worker_forgets_the_pieces_used_longest_ago_but_none_that_it_needs(monkeypatch):
+    monkeypatch.setattr(_tasks, "_pieces", {})
+    monkeypatch.setattr(_tasks, "KEPT_BYTES", 10)
+    for name in "abac":
+        assert _tasks._keep((name,), {name: bytes(4)}) == ()
+    assert _tasks._keep(("a", "b", "c"), {}) == ("b",)
+    assert _tasks._keep(("a", "d"), {"d": bytes(20)}) == () and list(_tasks._pieces) == ["a", "d"]
+
+
+SCRIPT = """
+import multiprocessing, sys
+from concurrent.futures import ProcessPoolExecutor
+from distributed import Client
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+import fastslp as fs
+
+class Mine(KNeighborsClassifier):
+    pass
+
+def errors(**running):
+    rule = make_pipeline(FunctionTransformer(lambda X: X[:, :2]), Mine(1))
+    curve = fs.learning_curve(fs.Gaussian.spherical(3, 2), [rule], [5], replicates=3, seed=1, workers=1, **running)
+    return curve["error"]
+
+with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool, Client(sys.argv[1]) as client:
+    for executor in (pool, client.get_executor(pure=False)):
+        assert (errors(executor=executor) == errors()).all()
+"""
+
+
+def test_a_class_and_a_lambda_from_a_notebook_run_on_processes_and_dask(client):
+    subprocess.run([sys.executable, "-c", SCRIPT, client.scheduler.address], check=True)
+
+
+def test_openmp_has_one_thread_in_a_task_and_its_own_number_afterwards():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "openmp"}
+
+    def watch(X):
+        seen.update(threads())
+        return X
+
+    seen, rule = set(), make_pipeline(FunctionTransformer(watch), SVC())
+    with ThreadPoolExecutor(1, initializer=lambda: threadpool_limits(3, "openmp")) as pool:
+        fs.learning_curve(fs.Gaussian.spherical(3, 2), [rule], [5], replicates=2, seed=1, executor=pool, workers=1)
+        assert (seen, pool.submit(threads).result()) == ({1}, {3})
 
 
 @pytest.mark.parametrize("address", ["foo://127.0.0.1:1", "127.0.0.1", "127.0.0.1:port"])

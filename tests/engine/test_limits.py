@@ -7,6 +7,7 @@ from processes import STUDIES, study
 import fastslp as fs
 from fastslp._core import limits as _limits
 from fastslp.engine import _runner
+from fastslp.engine._running import worker_count
 
 CURVE = {"source": "C", "rules": ["euclidean"], "sizes": [5], "seed": 1}
 
@@ -88,3 +89,22 @@ def test_running_resuming_saving_and_summarising_hold_the_result_once(tmp_path):
         (tmp_path / "a.h5").unlink()
     size = sum(result[name].nbytes for name in result)
     assert size > 150e6 and size < peak < size + 64 * 2**20
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 2),
+        ("0::/job/step", {"job/cpu.max": "300000 100000", "job/step/cpu.max": "max 100000"}, 3),
+        ("3:cpu,cpuacct:/gone", {"cpu/cpu.cfs_quota_us": "20000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 64),
+        ("0::/", {"cpu.max": "9900000 100000"}, 64),
+    ],
+)
+def test_the_default_workers_keep_to_a_cpu_quota(membership, files, cores, tmp_path, monkeypatch):
+    for name, text in (files | {"membership": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(_limits, "_CGROUPS", (tmp_path / "membership", tmp_path))
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    assert worker_count(None, None) == cores
