@@ -7,9 +7,9 @@ import json
 import math
 import platform
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import h5py
 import numpy as np
@@ -38,14 +38,36 @@ def provenance() -> dict[str, str]:
     }
 
 
+class _Shield:
+    """Keeps a failed write from HDF5, which could then never close the file, and would crash as Python exits."""
+
+    def __init__(self, stream: BinaryIO):
+        self.stream = stream
+        self.failure: OSError | None = None
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return functools.partial(self._call, getattr(self.stream, name))
+
+    def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return 0 if self.failure else method(*arguments)
+        except OSError as error:
+            self.failure = error
+            return 0
+
+
 @contextlib.contextmanager
 def creating(path: Path, kind: str, attributes: Mapping[str, Any]) -> Iterator[h5py.File]:
     """`path` must be claimed."""
-    # Through a Python file, a full disk is an ordinary OSError. With a cache of chunks, HDF5 would crash on it.
     with replacing(path) as stream:
-        with h5py.File(stream, "w", libver=_LAYOUT, track_order=True, rdcc_nbytes=0) as file:
-            file.attrs.update({"format": "fastslp", "format_version": FORMAT_VERSION, "kind": kind, **attributes})
-            yield file
+        shield = _Shield(stream)
+        try:
+            with h5py.File(shield, "w", libver=_LAYOUT, track_order=True) as file:
+                file.attrs.update({"format": "fastslp", "format_version": FORMAT_VERSION, "kind": kind, **attributes})
+                yield file
+        finally:
+            if shield.failure:
+                raise shield.failure
         append_seal(stream)
 
 
@@ -138,7 +160,7 @@ def read_arrays(
     """The arrays, the axes of each, and the labels of each axis. `lazily`, numbers stay in the file until indexed."""
     arrays, dimensions = {}, {}
     labels: dict[str, Sequence[Any]] = {}
-    for name, item in file.items():
+    for name, item in file["/"].items():  # An older h5py would list the file itself in the order of the alphabet.
         if not isinstance(item, h5py.Dataset):
             continue
         if not item.is_scale:
