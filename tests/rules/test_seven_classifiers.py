@@ -112,6 +112,6 @@ def test_figs_7_and_8(p, init, expected, reaching):
         f"perceptron:activation=sigmoid,step=1,growth=1.1,iterations=500,init={init},stop={stop}" for stop in stops
     ]
     errors = fs.learning_curve(fs.Gaussian.spherical(p, 3.76), rules, [100], replicates=60, seed=1)["error"][:, 0]
-    for values, (mean, se) in zip(errors, expected, strict=True):
-        assert_mean(values, mean, se * 1e-4, 5e-5)
+    for stop, values, (mean, se) in zip(stops, errors, expected, strict=True):
+        assert_mean(values[~np.isnan(values)] if "margin" in stop else values, mean, se * 1e-4, 5e-5)
     assert_mean(~np.isnan(errors[2]), reaching, np.sqrt(reaching * (1 - reaching) / 100), 0.005)
