@@ -6,9 +6,8 @@ from peers import network
 from racing import Side
 
 import fastslp as fs
-from fastslp.networks._options import Training
-from fastslp.networks._rows import Part
-from fastslp.networks._training import Trainer
+from fastslp.rules import Network
+from fastslp.rules._network_training import Part, Trainer
 from fastslp_kernels.base import layout
 
 ITERATIONS, STEP = 500, 0.05
@@ -19,7 +18,9 @@ ITERATIONS, STEP = 500, 0.05
 def test_network(race, rows, hidden, peer):
     X, y = fs.Gaussian.named("three-class").draw(rows // 3, seed=1)
     X = (X - X.mean(axis=0)) / X.std(axis=0)
-    trainer = Trainer(Training(coding="ordered", iterations=ITERATIONS, step=STEP, transform="none"), 2, hidden, 3)
+    trainer = Trainer(
+        Network(hidden=hidden, coding="ordered", iterations=ITERATIONS, step=STEP, transform="none"), 2, 3
+    )
     start, targets, units = trainer.shape.start(1, 0, 0), trainer.codes[y, 0], rows * ITERATIONS
     part = Part.balanced(layout.pad(X), np.arange(rows), y)
     if peer == "JAX":

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from fastslp._core.errors import FastslpWarning, InputError
+from fastslp._core.errors import FastslpWarning, InputError, NoFitWarning, OracleWarning, TableWarning, TheoryWarning
 from fastslp._core.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fastslp.rules._hyperplanes import sample_hyperplanes
     from fastslp.sources._dataset import Dataset
     from fastslp.sources._gaussian import Gaussian
+    from fastslp.sources._population import Population
     from fastslp.studies._curve import learning_curve
     from fastslp.studies._select import select_network
     from fastslp.studies._study_file import run_study
@@ -27,7 +28,12 @@ __all__ = [
     "FastslpWarning",
     "Gaussian",
     "InputError",
+    "NoFitWarning",
+    "OracleWarning",
+    "Population",
     "Result",
+    "TableWarning",
+    "TheoryWarning",
     "__version__",
     "estimators",
     "fit",
@@ -49,6 +55,7 @@ _SUBMODULES = ("estimators", "rules", "theory")
 _HOMES = {
     "Dataset": "sources._dataset",
     "Gaussian": "sources._gaussian",
+    "Population": "sources._population",
     "Result": "results._result",
     "fit": "rules._fit",
     "learning_curve": "studies._curve",

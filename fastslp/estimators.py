@@ -5,8 +5,12 @@ A fit that does not exist raises `InputError` with the reason. The option `trans
 since scikit-learn takes whatever has a `transform` for a transformer.
 """
 
+import collections
 import numbers
+import sys
+import types
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,77 +19,88 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from fastslp._core.arrays import Array, Floats, Integers, finite_array
-from fastslp._core.labels import encode_labels
+from fastslp._core.arrays import Array, Floats, finite_array
+from fastslp._core.parts import Fit
 from fastslp._core.streams import resolve_seed
-from fastslp.models._model import Linear, Model, decided, decisions, linear_model, model_rule, network_model
-from fastslp.networks._options import Training
-from fastslp.rules import Perceptron, PerceptronCV, Rule
+from fastslp.models._model import decisions, fit_model, predictions
+from fastslp.rules import Network, Perceptron, PerceptronCV, Rule
+from fastslp.rules._fit import as_sets, weights_of
+from fastslp.rules._learner import Learner
+from fastslp.rules._network import Networks
+from fastslp.rules._pairs import Votes, from_hyperplanes
+from fastslp.rules._planes import Planes
 
 __all__ = ["NetworkClassifier", "RuleClassifier", "SLPClassifier", "SLPClassifierCV"]
 
 _RandomState = int | np.random.RandomState | None
 
 
+# The first release pickled a network as a tuple that it kept in this module.
+sys.modules["fastslp.networks._fit"] = _released = types.ModuleType("fastslp.networks._fit")
+vars(_released)["Network"] = collections.namedtuple("Network", "mean scale hidden output codes iteration")
+
+
 class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     random_state: _RandomState
+    _fit: Fit
 
-    def _learn(self, X: Floats, y: Integers, seed: int) -> None:
+    def _rule(self) -> str | Rule:
         raise NotImplementedError
 
-    def _model(self) -> Model:
-        raise NotImplementedError
-
-    def _options(self, *others: str) -> dict[str, Any]:
-        """The parameters under the names that the rest of fastslp gives them, less `others`."""
-        options = {name: value for name, value in self.get_params().items() if name not in ("random_state", *others)}
+    def _options(self) -> dict[str, Any]:
+        """The parameters under the names that the rest of fastslp gives them."""
+        options = {name: value for name, value in self.get_params().items() if name != "random_state"}
         return {name.removeprefix("feature_"): value for name, value in options.items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The first release kept a network's arrays, or else only `coef_` and `intercept_`."""
+        super().__setstate__(state)
+        if network := self.__dict__.pop("_network", None):
+            self._fit = Networks.from_layers(*network[:5])
+        elif "classes_" in state and "_fit" not in state:
+            self._fit = from_hyperplanes(self.coef_[None], self.intercept_[None], len(self.classes_))
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fits rows X [n, p] with labels y [n], of two classes or more."""
         # A fit that fails must not leave the last one to answer for the new features.
-        for name in ("classes_", "stopped_at_"):
+        for name in ("classes_", "stopped_at_", "coef_", "intercept_"):
             self.__dict__.pop(name, None)
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         state = self.random_state
         seed = state if isinstance(state, numbers.Number) else check_random_state(state).randint(2**31 - 1)
-        self.seed_ = resolve_seed(seed)
-        self._learn(finite_array("X", rows), encode_labels(labels, len(rows))[1], self.seed_)
+        self.seed_, learner = resolve_seed(seed), Learner(self._rule()).for_model()
+        sets = as_sets(rows, labels, self.seed_)[0]
+        names = tuple(getattr(self, "feature_names_in_", ())) or None
+        self._fit, self.rule_ = fit_model(learner, replace(sets, features=names)), learner.rule
+        if self._fit.hyperplanes():
+            (self.coef_,), (self.intercept_,) = weights_of(self._fit, sets.p, len(sets.counts))
+        if "iterations" in learner.identity:
+            self.stopped_at_ = float(self._fit.extras.get("stopped_at", [learner.identity["iterations"]])[0])
         self.classes_ = np.unique(labels)
         return self
 
-    def decision_function(self, X: ArrayLike) -> Floats:
-        """For two classes [rows], positive for `classes_[1]`. For more, [rows, classes]: the largest is predicted."""
+    def _applied(self, X: ArrayLike) -> tuple[Fit, Floats]:
         check_is_fitted(self)
         rows = finite_array("X", validate_data(self, X, dtype=np.float64, reset=False))
-        return decisions(self._model(), rows, len(self.classes_))
+        if isinstance(self._fit, Planes | Votes) and hasattr(self, "coef_"):  # A user may have edited them.
+            return from_hyperplanes(self.coef_[None], self.intercept_[None], len(self.classes_)), rows
+        return self._fit, rows
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """For two classes [rows], positive for `classes_[1]`. For more, [rows, classes]: the largest is predicted."""
+        return decisions(*self._applied(X))
 
     def predict(self, X: ArrayLike) -> Array:
         """The label of each row of X [rows, p]."""
-        chosen = decided(self.decision_function(X))
+        chosen = predictions(*self._applied(X))
         return np.asarray(self.classes_[chosen])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
 
 
-class _LinearClassifier(_Classifier):
-    def _rule(self) -> str | Rule:
-        raise NotImplementedError
-
-    def _learn(self, X: Floats, y: Integers, seed: int) -> None:
-        rule = model_rule(self._rule())
-        (self.coef_, self.intercept_), extras = linear_model(rule, X, y, seed)
-        self.rule_ = rule
-        if isinstance(rule, Perceptron):
-            self.stopped_at_ = extras.get("stopped_at", float(rule.iterations))
-
-    def _model(self) -> Model:
-        return Linear(self.coef_, self.intercept_)
-
-
-class RuleClassifier(_LinearClassifier):
+class RuleClassifier(_Classifier):
     """Any rule, as text such as "rda:ridge=1" or as one of `fastslp.rules`. It assumes equal priors.
 
     A perceptron has `balance` on unless the rule turns it off. An oracle is refused.
@@ -106,7 +121,7 @@ class RuleClassifier(_LinearClassifier):
         return self.rule
 
 
-class SLPClassifier(_LinearClassifier):
+class SLPClassifier(_Classifier):
     """The single-layer perceptron, with equal priors.
 
     The parameters are the options of `fastslp.rules.Perceptron`, and the attributes those of `RuleClassifier`.
@@ -138,7 +153,7 @@ class SLPClassifier(_LinearClassifier):
         return Perceptron(**self._options())
 
 
-class SLPClassifierCV(_LinearClassifier):
+class SLPClassifierCV(_Classifier):
     """The rule `perceptron-cv`: z-scored, with equal priors, and stopped by stratified 5-fold cross-validation.
 
     It draws nothing, and needs two rows of each class. The attributes are those of `RuleClassifier`.
@@ -195,9 +210,5 @@ class NetworkClassifier(_Classifier):
         self.optimiser, self.step, self.iterations = optimiser, step, iterations
         self.stop, self.patience = stop, patience
 
-    def _learn(self, X: Floats, y: Integers, seed: int) -> None:
-        self._network = network_model(self.hidden, Training(**self._options("hidden")), X, y, seed)
-        self.stopped_at_ = float(self._network.iteration)
-
-    def _model(self) -> Model:
-        return self._network
+    def _rule(self) -> Rule:
+        return Network(**self._options())

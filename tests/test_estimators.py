@@ -73,10 +73,8 @@ def test_weights_are_those_of_the_rule(estimator, rule):
     np.testing.assert_allclose(fitted.decision_function(X), X @ expected.weights + expected.bias)
 
 
-def test_network_defaults_are_those_of_selection():
-    from fastslp.networks._options import Training
-
-    assert Training(**NetworkClassifier()._options("hidden")) == Training()
+def test_network_defaults_are_those_of_the_rule():
+    assert NetworkClassifier()._rule() == fs.rules.Network()
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1, 1e30])

@@ -30,6 +30,7 @@ def members(title, kind):
     yield title
     if issubclass(kind, fs.rules.Rule):
         yield from (f"{title} {name}={field.default!r}" for name, field in kind.model_fields.items())
+        yield from (line for line in parameters(title, kind.__init__) if line.endswith(("(required)", "=None")))
         return
     if kind not in RETURNED and not issubclass(kind, Exception):
         yield from parameters(title, kind)

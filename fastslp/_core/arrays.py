@@ -1,5 +1,6 @@
 """Array types, and the check that every array from a user passes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Array = NDArray[Any]
 
-# Fourth powers of the values, which the Ledoit-Wolf shrinkage needs, must not overflow.
+# Fourth powers of the values, which some rules need, must not overflow.
 LARGEST_VALUE = 1e70
+SMALLEST_SPREAD = 1e-70  # Nor underflow.
+_ROUNDING = 4 * 2.0**-52
 
 
 def finite_array(name: str, values: ArrayLike) -> Floats:
@@ -31,3 +34,37 @@ def finite_array(name: str, values: ArrayLike) -> Floats:
         remedy = "rescale it" if np.isfinite(array[place]) else "remove or replace it"
         raise InputError(f"{name} holds {array[place]} at index {list(place)}; {remedy}.")
     return array
+
+
+def learnable(X: Floats, features: Sequence[str] | None = None) -> Floats:
+    """X [..., n, p] as rules may learn from it. Values of a feature that differ only by rounding become one.
+
+    Otherwise 0.3 and 0.1 + 0.2 would be a feature to any rule that rescales. Units too small to square are refused.
+    """
+    ordered = np.array(X.mT, order="C")
+    ordered.sort()
+    gaps = ordered[..., 1:] - ordered[..., :-1]
+    odd = (gaps <= np.maximum(_ROUNDING * np.abs(ordered[..., 1:]), SMALLEST_SPREAD)) & (gaps > 0)
+    if not odd.any():
+        return X
+    X = X.copy()
+    for *batch, j in np.argwhere(odd.any(axis=-1)):
+        column = X[*batch, :, j]
+        present = np.flatnonzero(~np.isnan(column))
+        values, places = np.unique(column[present], return_inverse=True)
+        starts = np.append(True, np.diff(values) > _ROUNDING * np.abs(values[1:]))
+        run, firsts, lasts = np.cumsum(starts) - 1, values[starts], values[np.append(starts[1:], True)]
+        narrow = lasts - firsts <= 2 * _ROUNDING * np.abs(lasts)  # A long run of neighbours is a measurement.
+        column[present] = np.where(narrow[run], firsts[run], values)[places]
+        apart = np.abs(column[present] - np.median(column[present]))
+        if apart.any() and (spread := np.median(apart[apart > 0])) < SMALLEST_SPREAD:
+            raise InputError(
+                f"Feature {repr(features[j]) if features else j + 1} varies by only about {spread:.0e}, and below "
+                f"{SMALLEST_SPREAD:g} the fits would lose it; rescale it."
+            )
+    return X
+
+
+def mean_in_order(parts: Floats) -> Floats:
+    """Over the first axis. NumPy's own mean adds in an order that depends on the block's shape."""
+    return np.asarray(sum(parts[1:], parts[0]) / len(parts))

@@ -1,12 +1,13 @@
-"""The one error and the one warning that fastslp raises on purpose."""
+"""The error and the warnings that fastslp raises on purpose."""
 
+import contextlib
 import difflib
 import itertools
 import numbers
 import sys
 import traceback
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 
 class InputError(ValueError):
@@ -17,11 +18,36 @@ class FastslpWarning(UserWarning):
     """Something that changes how a result should be read."""
 
 
-def warn(message: str) -> None:
+class NoFitWarning(FastslpWarning):
+    """A rule has no fit to some learning sets."""
+
+
+class OracleWarning(FastslpWarning):
+    """A figure was chosen by what scores it, which no real fit can do."""
+
+
+class TableWarning(FastslpWarning):
+    """Something in a table may make the figures untrue."""
+
+
+class TheoryWarning(FastslpWarning):
+    """A formula does not apply, or is rough."""
+
+
+def warn(message: str, category: type[FastslpWarning] = FastslpWarning) -> None:
     """Points at the user's own line, however deep in fastslp the cause lies."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
     inside = sum(1 for _ in itertools.takewhile(lambda name: name.startswith("fastslp."), modules))
-    warnings.warn(message, FastslpWarning, stacklevel=inside + 1)
+    warnings.warn(message, category, stacklevel=inside + 1)
+
+
+@contextlib.contextmanager
+def users_code(name: str) -> Iterator[None]:
+    """The cause goes into the message too, since a traceback may not survive the way back from a worker."""
+    try:
+        yield
+    except Exception as error:
+        raise InputError(f"{name} raised {type(error).__name__}: {error}") from error
 
 
 def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:

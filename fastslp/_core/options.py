@@ -1,11 +1,15 @@
 """Frozen, checked options, and their text form `name:key=value,key=value`."""
 
+import inspect
 import re
-from typing import Annotated, Any
+from collections.abc import Callable, Collection
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from fastslp._core.errors import InputError, unknown
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SPELLINGS = {"center": "centre", "z-score": "zscore"}
 
@@ -53,6 +57,20 @@ class Options(BaseModel):
         wanted = cls.model_fields[option].description
         remedy = f"give {wanted}" if wanted else error["msg"].replace("Input should be", "give")
         return InputError(f"The option {option} of {cls._title()} cannot be {options.get(option)!r}; {remedy}.")
+
+
+def takes_options(options: type[Options], but: Collection[str] = ()) -> Callable[[Function], Function]:
+    """Shows the options that a function takes by `**` in its signature, so that they are declared only once."""
+
+    def declare(function: Function) -> Function:
+        signature = inspect.signature(function)
+        *own, rest = signature.parameters.values()
+        wanted = (item for item in options.model_fields.items() if item[0] not in (*but, *signature.parameters))
+        more = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=one.default) for name, one in wanted]
+        function.__signature__ = signature.replace(parameters=[*own, *more, rest])  # type: ignore[attr-defined]
+        return function
+
+    return declare
 
 
 def split_text(text: str) -> tuple[str, dict[str, str]]:

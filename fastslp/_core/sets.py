@@ -1,44 +1,53 @@
 """A block of learning sets, as sources make it and rules take it."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar, cast
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
-from fastslp._core.arrays import Floats, Integers
+from fastslp._core.arrays import Array, Floats, Integers
 from fastslp._core.sizes import Counts
 from fastslp._core.streams import stream_key
 from fastslp_kernels.base import layout
 
+if TYPE_CHECKING:
+    from fastslp._core.parts import Truth
+
 T = TypeVar("T")
 
-
-class Judge(Protocol):
-    """Knows the true errors of hyperplanes fitted to a block's sets."""
-
-    def __call__(self, weights: Floats, bias: Floats) -> Floats:
-        """From [replicate, hyperplane, padded p] and [replicate, hyperplane] to [replicate, hyperplane, class]."""
+EVERY = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
 class Sets:
-    """`rows` is [replicate, n, padded p], sorted by class, and is never changed."""
+    """`rows` is [replicate, n, padded p], sorted by class, and is never changed.
 
-    rows: Floats
+    `pool` is those rows or, with `chosen`, a table from which they are gathered when they are first needed.
+    """
+
+    pool: Floats
     p: int
     counts: Counts
     seed: int = 0
     first: int = 0  # The number of the first replicate.
     substream: int = 0  # Tells apart the pairs of classes in one set.
-    judge: Judge | None = None  # For the rows as they stand. There is none for a user's own set.
+    chosen: Integers | None = None  # [replicate, n]
+    groups: Integers | None = None  # Each row's subject, [replicate, n].
+    truth: "Truth | None" = None  # For the rows as they stand. There is none for a user's own set.
+    features: tuple[str, ...] | None = None
+    has_gaps: bool = False  # Missing cells are NaN until they are filled.
     delta: float | None = None  # Of a Gaussian source.
     spheres: tuple[Floats, float] | None = None  # The means and deviation of two clean, spherical Gaussian classes.
-    chosen: Integers | None = None  # The rows' numbers in a data set, [replicate, n].
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.pool if self.chosen is None else self.chosen)
+
+    @property
+    def rows(self) -> Floats:
+        chosen = self.chosen
+        return self.pool if chosen is None else self.shared("rows", lambda: gather(self.pool, chosen))
 
     @property
     def n(self) -> int:
@@ -46,7 +55,7 @@ class Sets:
 
     @property
     def width(self) -> int:
-        return int(self.rows.shape[2])
+        return int(self.pool.shape[-1])
 
     @property
     def labels(self) -> Integers:
@@ -61,10 +70,36 @@ class Sets:
             self._shared[name] = make()
         return cast(T, self._shared[name])
 
-    def take(self, places: Integers) -> Floats:
-        """The rows at the same `places` of every set."""
-        rows: Floats = layout.empty(len(self), len(places), self.width)
-        return np.take(self.rows, places, axis=1, mode="clip", out=rows)
+    def with_rows(self, rows: Floats, **changes: Any) -> "Sets":
+        return replace(self, pool=rows, chosen=None, **changes)
+
+    def as_table(self) -> tuple[Floats, Integers]:
+        """Rows [any, padded p] and each set's numbers among them, without a copy."""
+        if self.chosen is not None:
+            return self.pool, self.chosen
+        return self.pool.reshape(-1, self.width), np.arange(len(self) * self.n).reshape(-1, self.n)
+
+    def subset(self, places: Integers, part: slice = EVERY, **changes: Any) -> "Sets":
+        """The rows at the same `places`, which are sorted by class, of some replicates. It has no truth."""
+        pool, chosen = self.as_table()
+        counts = tuple(np.bincount(self.labels[places], minlength=len(self.counts)).tolist())
+        groups = None if self.groups is None else self.groups[part].take(places, axis=1)
+        own: dict[str, Any] = {
+            "counts": counts,
+            "first": self.first + (part.start or 0),
+            "groups": groups,
+            "truth": None,
+        }
+        return replace(self, pool=pool, chosen=chosen[part].take(places, axis=1), **own | changes)
+
+    def only(self, replicates: Array) -> "Sets":
+        """Some replicates, by a mask or their positions, for work that draws nothing."""
+        return self.with_rows(self.rows[replicates], groups=None if self.groups is None else self.groups[replicates])
+
+
+def gather(table: Floats, chosen: Integers) -> Floats:
+    rows: Floats = layout.empty(*chosen.shape, table.shape[1])
+    return np.take(table, chosen, axis=0, mode="clip", out=rows)
 
 
 def labels_of(counts: Counts) -> Integers:

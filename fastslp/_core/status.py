@@ -17,6 +17,10 @@ MEANINGS = {
     ),
     status.NOT_CONVERGED: ("not_converged", "the solver did not converge"),
     status.ESTIMATOR_FAILED: ("estimator_failed", "the estimator refused the learning set"),
+    status.TOO_FEW_GROUPS: (
+        "too_few_groups",
+        "its folds keep each group whole, and a class has too few groups for that",
+    ),
 }
 
 

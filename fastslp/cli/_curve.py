@@ -1,3 +1,7 @@
+from typing import Annotated
+
+from typer import Option
+
 from fastslp._core.ties import TOLERANCE
 from fastslp.cli._flags import Keep, Rules, RunningFlags, Sizes, SourceText, TableFlags, Tolerance, given, listed
 from fastslp.cli._studies import conduct
@@ -10,9 +14,13 @@ def curve(
     rules: Rules = None,
     sizes: Sizes = None,
     keep: Keep = None,
+    measures: Annotated[
+        list[str] | None, Option("--measure", metavar="LIST", help="Of error, sensitivity, specificity and auc.")
+    ] = None,
     tolerance: Tolerance = TOLERANCE,
 ) -> None:
     """Each rule's error at each size, beside the theory."""
     from fastslp.studies._curve import Curve
 
-    conduct(Curve(table.source(source), **given(rules=rules, sizes=listed(sizes), keep=keep)), running, tolerance)
+    options = given(rules=rules, sizes=listed(sizes), keep=keep, measures=listed(measures))
+    conduct(Curve(table.source(source), **options), running, tolerance)

@@ -19,10 +19,12 @@ def fit(
     overwrite: Overwrite = False,
 ) -> None:
     """Fit a rule or a network to a whole table, with equal priors, and store the model."""
+    from fastslp._core.errors import TableWarning, warn
     from fastslp._core.files import check_archive_name, claim
     from fastslp.models._file import fit_to_file
-    from fastslp.models._model import NetworkRecipe, model_rule
-    from fastslp.networks._options import Training, checked_hidden
+    from fastslp.rules._learner import Learner
+    from fastslp.rules._network import Network
+    from fastslp.sources._table import TableSource
     from fastslp.tables._table import read_table
 
     options = given(**vars(network))
@@ -30,16 +32,17 @@ def fit(
         raise InputError("--hidden asks for a network, and --rule for a rule; give one of them.")
     for name in options if hidden is None else ():
         raise InputError(f"--{name} is for networks; add --hidden, or give a rule's options as --rule name:key=value.")
-    recipe = (
-        model_rule("perceptron-cv" if rule is None else rule)
-        if hidden is None
-        else NetworkRecipe(checked_hidden(hidden), Training(**options))
-    )
+    asked = ("perceptron-cv" if rule is None else rule) if hidden is None else Network(hidden=hidden, **options)
+    learner = Learner(asked).for_model()
     check_archive_name(out, [source])
     with claim(out) as path, announcing_compilation():
-        rows = read_table(source.expanduser(), **table.given())
-        say(rows._assumed)
-        stored = fit_to_file(path, recipe, rows, seed, overwrite)
-    kept = "" if stored.stopped_at is None else f", stopped at iteration {stored.stopped_at:.0f}"
-    averaged = " on average" if kept and hidden is None and len(rows.classes) > 2 else ""
-    say(f"Wrote {out}: {recipe} with seed {stored.seed}{kept}{averaged}.")
+        rows = TableSource(read_table(source.expanduser(), **table.given()))
+        say(rows.assumed)
+        for doubt in rows.doubts:
+            warn(doubt, TableWarning)
+        model = fit_to_file(path, learner, rows, seed, overwrite)
+    kept = "" if model.stopped_at is None else f", stopped at iteration {model.stopped_at:.0f}"
+    averaged = " on average" if kept and learner.is_linear and len(rows.classes) > 2 else ""
+    say(f"Wrote {out}: {learner.rule} with seed {model.seed}{kept}{averaged}.")
+    if model.fit.holds_rows:
+        say("This model stores the table's rows, so share it only as you would the table.")

@@ -15,7 +15,7 @@ from fastslp._core.errors import InputError
 from fastslp.cli._output import say
 
 if TYPE_CHECKING:
-    from fastslp.sources._source import Source
+    from fastslp._core.parts import Source
 
 
 class TableFormat(StrEnum):
@@ -42,6 +42,9 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that hold 
 Seed = Annotated[int | None, Option(help="Drawn and printed if absent.")]
 Archive = Annotated[Path, Argument(metavar="ARCHIVE", help="An archive, finished or not.")]
 Tolerance = Annotated[float, Option(help="Errors that differ by less than this tie.")]
+Measure = Annotated[
+    str | None, Option("--measure", metavar="NAME", help="error, sensitivity, specificity or auc, if it was measured.")
+]
 Priors = Annotated[str | None, Option(metavar="LIST", help="Weigh a curve's classes, as 0.9,0.1.")]
 
 
@@ -74,13 +77,14 @@ class TableFlags(DialectFlags):
 
     def source(self, text: str) -> "Source":
         """The model or table that `text` names. It says what it assumed of a table."""
+        from fastslp.sources._source import source_of
         from fastslp.studies._source_text import make_source, parse_source
 
         options = parse_source(text)
         for name in self.given() if "model" in options else ():
             raise InputError(f"--{name.replace('_', '-')} is for tables, and {text} is a model; leave it out.")
-        source = make_source(options | self.given())
-        say(getattr(source, "_assumed", ""))
+        source = source_of(make_source(options | self.given()))
+        say(source.assumed)
         return source
 
 

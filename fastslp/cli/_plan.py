@@ -29,6 +29,7 @@ def plan(
 ) -> None:
     """How many rows per class each rule needs, for a model or from a pilot table."""
     from fastslp.planning import _plan
+    from fastslp.planning._report import tables_of
     from fastslp.results._figures import figure_file, subject_of
 
     model = table.source(source)
@@ -36,19 +37,14 @@ def plan(
     options |= given(replicates=replicates, seconds=seconds, seed=seed, workers=workers)
     with contextlib.ExitStack() as stack:
         if plot:
-            write_plot = stack.enter_context(figure_file(plot, subject_of("plan", [model._record()]), overwrite))
+            write_plot = stack.enter_context(figure_file(plot, subject_of("plan", [model.record()]), overwrite))
         with announcing_compilation():
             found = _plan.plan(model, rules, **options)
-        errors = found._curve_rows()
-        if curve or sizes:
-            print_rows(errors, table_format)
-        else:
-            # A reader of a pilot's plan gets both tables; a program gets the one that it asked for.
-            larger = [row for row in errors if found._anchor and row["size"] >= found._anchor]
-            if larger and table_format == TableFormat.table:
-                print_rows(larger, table_format)
-                print()
-            print_rows(found._rows(), table_format)
+        for number, rows in enumerate(
+            tables_of(found, curve=bool(curve or sizes), for_reading=table_format == "table")
+        ):
+            print(end="\n" * bool(number))
+            print_rows(rows, table_format)
         say(found.conclusion())
         if plot:
             from fastslp.results._style import new_figure

@@ -21,8 +21,9 @@ def plot(
     from fastslp.results._archive import load
     from fastslp.results._figures import figure_file, subject_of
     from fastslp.results._notes import progress_note
+    from fastslp.results._result import Contents
 
     result, destination = load(archive), out or archive.with_suffix(".png")
-    with figure_file(destination, subject_of(result.kind, result._sources), overwrite) as write:
+    with figure_file(destination, subject_of(result.kind, Contents.of(result).sources), overwrite) as write:
         write(figure_of(result, quantity))
     say(f"Wrote {destination}. {progress_note(result)}".strip())

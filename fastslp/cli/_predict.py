@@ -16,17 +16,17 @@ def predict(
     """Print a stored model's label for each row of a table."""
     from fastslp._core.arrays import finite_array
     from fastslp.models._file import read_model
-    from fastslp.models._model import decided, decisions
+    from fastslp.models._model import predictions
     from fastslp.tables._features import read_features
 
     stored = read_model(model)
-    classes, features = stored.origin.classes, stored.origin.features
+    classes, features = stored.classes, stored.features
     new = read_features(
-        source.expanduser(), features, reading=stored.origin.reading, classes=classes, **dialect.given()
+        source.expanduser(), features, reading=stored.table["reading"], classes=classes, **dialect.given()
     )
     X = new.X
     say(f"Read {len(X):,} row{'s' * (len(X) != 1)} from {source}.")
     with announcing_compilation():
-        chosen = decided(decisions(stored.model, finite_array(str(source), X), len(classes)))
+        chosen = predictions(stored.fit, finite_array(str(source), X))
     predicted = zip(new.rows, chosen.tolist(), strict=True)
     print_rows([{"row": row, "predicted": classes[k]} for row, k in predicted], table_format)

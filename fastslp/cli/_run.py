@@ -18,6 +18,6 @@ def run(
     from fastslp.studies._study_file import prepare
 
     grid, options = prepare(study, running_options(running))
-    for assumed in dict.fromkeys(getattr(one.source, "_assumed", "") for one in grid.studies):
+    for assumed in dict.fromkeys(one.source.assumed for one in grid.studies if one.source):
         say(assumed)
     conduct_grid(grid, options, running, tolerance)

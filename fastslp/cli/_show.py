@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from fastslp._core.ties import TOLERANCE
-from fastslp.cli._flags import Archive, Format, Priors, TableFormat, Tolerance, numbers
+from fastslp.cli._flags import Archive, Format, Measure, Priors, TableFormat, Tolerance, numbers
 from fastslp.cli._output import print_rows, print_utf8, say
 
 
@@ -11,6 +11,7 @@ def show(
     archive: Archive,
     table_format: Format = TableFormat.table,
     priors: Priors = None,
+    measure: Measure = None,
     compare: Annotated[
         tuple[str, str] | None, Option(metavar="RULE RULE", help="Print the paired differences of two rules.")
     ] = None,
@@ -21,16 +22,20 @@ def show(
     from fastslp._core.errors import InputError
     from fastslp.results._archive import load
     from fastslp.results._notes import progress_note
-    from fastslp.results._statistics import paired_rows
+    from fastslp.results._result import differences_of, rows_of
 
-    if bool(priors) + bool(compare) + study > 1:
-        raise InputError("--priors, --compare and --study do not combine; give one of them.")
+    if study and (priors or compare or measure):
+        raise InputError("--study does not combine with --priors, --compare or --measure; give one of them.")
     result = load(archive)
     if study:
         print_utf8(result.study_file())
         return
-    rows = paired_rows(result, *compare, "error") if compare else result._rows(numbers("--priors", priors, float))
-    conclusion = "" if priors or compare else result.conclusion(tolerance=tolerance)
+    weights = numbers("--priors", priors, float)
+    if compare:
+        rows, conclusion = differences_of(result, *compare, measure or "error", weights), ""
+    else:
+        rows = rows_of(result, for_reading=table_format == "table", priors=weights, measure=measure)
+        conclusion = result.conclusion(tolerance=tolerance, priors=weights, measure=measure)
     say(f"A {result.kind} study with seed {result.seed}. {progress_note(result)}".strip())
     for note in result.notes:
         say(f"Note: {note}")

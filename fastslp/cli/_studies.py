@@ -51,12 +51,18 @@ def conduct_grid(grid: "Grid", options: "Running", flags: RunningFlags, toleranc
             say(farewell(flags.overwrite, "archive") if options.get("out") else "Stopped.")
             raise
         except Unsaved as error:
-            print_rows(error.result._rows(), flags.table_format)
+            print_result(error.result, flags.table_format)
             raise
-        print_rows(result._rows(), flags.table_format)
+        print_result(result, flags.table_format)
         say(result.conclusion(tolerance=tolerance))
         if flags.plot:
             write_plot(figure_of(result))
+
+
+def print_result(result: "Result", table_format: str, **options: object) -> None:
+    from fastslp.results._result import rows_of
+
+    print_rows(rows_of(result, for_reading=table_format == "table", **options), table_format)
 
 
 def farewell(overwrite: bool, kept: str) -> str:

@@ -17,14 +17,12 @@ def theory(
     table_format: Format = TableFormat.table,
 ) -> None:
     """Expected errors from formulas alone, with limits, kappa and crossings."""
-    from fastslp.engine._study import checked_sizes
-    from fastslp.studies._defaults import default_sizes
-    from fastslp.studies._members import checked_rules
+    from fastslp.studies._members import checked_rules, checked_sizes, default_sizes
     from fastslp.theory._table import crossings, describe_model, tabulate
 
     model = TableFlags().source(source)
-    described = describe_model(model)
-    labelled = dict(checked_rules("rules", rules or ["euclidean", "fisher"], model))
+    described = describe_model(model.given)
+    labelled = {one.label: one.rule for one in checked_rules("rules", rules or ["euclidean", "fisher"], model)}
     counts, _ = checked_sizes(model, default_sizes(model) if sizes is None else listed(sizes) or [])
     rows = tabulate(model, labelled, counts, method, numbers("--quantiles", quantiles, float) or [])
     say(described)

@@ -32,7 +32,7 @@ class Grid:
 
     def source_records(self) -> list[dict[str, Any]]:
         sources = {id(study.source): study.source for study in self.studies}.values()
-        return [source._record() for source in sources if source is not None]
+        return [source.record() for source in sources if source is not None]
 
 
 def union(old: Sequence[Label], new: Sequence[Label]) -> list[Label]:
@@ -43,5 +43,5 @@ def union(old: Sequence[Label], new: Sequence[Label]) -> list[Label]:
 
 
 def resolved_options(study: Study) -> dict[str, Any]:
-    source = {} if study.source is None else {"source": study.source._options()}
+    source = {} if study.source is None else {"source": study.source.options()}
     return {"kind": study.kind, **study.options(), **source}

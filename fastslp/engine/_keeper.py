@@ -20,7 +20,7 @@ class Keeper:
         self.due, self.failure = time.monotonic() + CHECKPOINT_SECONDS, ""
         self.saved, total = schedule.progress
         if path and self.saved < total and schedule.target_se is None:
-            require_disk(sum(self.ledger.whole[name].nbytes for name in self.ledger.whole), path)
+            require_disk(sum(array.nbytes for array in self.ledger.whole.arrays.values()), path)
 
     def checkpoint(self) -> None:
         if self.path and (started := time.monotonic()) >= self.due:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from fastslp._core.arrays import Array
+from fastslp._core.errors import FastslpWarning
 from fastslp._core.limits import require_memory
 from fastslp._core.streams import STREAMS_VERSION
 from fastslp.engine._grid import Grid, union
 from fastslp.engine._resuming import merge_entries
 from fastslp.results._hdf5 import slabs
-from fastslp.results._result import Label, Result
+from fastslp.results._result import Contents, Label, Result
 from fastslp_kernels.base import status
 
 CELL_BYTES = 1000  # Python's bookkeeping, the constants and the note.
@@ -23,7 +24,7 @@ SUMMARY_BYTES = 40  # For each replicate of the one cell that is being summarise
 class Ledger:
     """`whole` is what the archive gets. A cell is named by its positions in the request: point, member and group."""
 
-    def __init__(self, grid: Grid, running: dict[str, Any], seed: int, stored: Result | None, workers: int):
+    def __init__(self, grid: Grid, running: dict[str, Any], seed: int, stored: Contents | None, workers: int):
         self.grid, self.replicates = grid, running["replicates"]
         self.request = grid.options | running
         first = grid.first
@@ -39,14 +40,15 @@ class Ledger:
         options, labels = dict(self.request), dict(self.asked)
         self.places = {axis: list(range(len(own))) for axis, own in self.asked.items() if axis != "replicate"}
         if stored is not None:
-            dimensions |= {name: axes for name, axes in stored._dimensions.items() if "replicate" in axes}
+            dimensions |= {name: axes for name, axes in stored.dimensions.items() if "replicate" in axes}
             self._make_room_for(stored, options, labels)
         shapes = {name: [len(labels[axis]) for axis in axes] for name, axes in dimensions.items()}
         self._require_memory(shapes, workers)
 
         arrays = {name: _blank(shape, np.int8 if name == "status" else np.float64) for name, shape in shapes.items()}
         provenance = {"streams_version": STREAMS_VERSION}
-        self.whole = Result(first.kind, seed, options, arrays, dimensions, labels, grid.source_records(), provenance)
+        self.categories: dict[str, type[FastslpWarning]] = {}  # Of the notes, by their text.
+        self.whole = Contents(first.kind, seed, options, arrays, dimensions, labels, grid.source_records(), provenance)
         # Where each point's own labels lie among those of all the points.
         self._own = [
             {axis: _positions(own, labels[axis]) for axis, own in study.axes().items()} for study in grid.studies
@@ -55,15 +57,15 @@ class Ledger:
             self._take_over(stored)
         self._add_constants()
 
-    def _make_room_for(self, stored: Result, options: dict[str, Any], labels: dict[str, Sequence[Label]]) -> None:
+    def _make_room_for(self, stored: Contents, options: dict[str, Any], labels: dict[str, Sequence[Label]]) -> None:
         first = self.grid.first
         entry_options = {first.member_axis: first.member_option, first.group_axis: first.group_option}
-        for axis, old in stored._labels.items():
+        for axis, old in stored.labels.items():
             if axis == "replicate":
                 labels[axis] = range(max(len(old), self.replicates))
                 options["replicates"] = len(labels[axis])
             elif option := entry_options.get(axis):
-                merged = merge_entries(stored.study[option], old, options[option], labels[axis])
+                merged = merge_entries(first, option, stored.study[option], old, options[option], labels[axis])
                 options[option], labels[axis], self.places[axis] = merged
             else:
                 labels[axis] = union(old, self.asked.get(axis, []))
@@ -82,18 +84,16 @@ class Ledger:
         require_memory(needed + 8 * busy * largest, f"This study on {workers} workers", "use fewer workers")
 
     def _array(self, name: str, dimensions: tuple[str, ...], kind: Any) -> Array:
-        if name not in self.whole._arrays:
-            self.whole._dimensions[name] = dimensions
-            self.whole._arrays[name] = _blank([len(self.whole._labels[axis]) for axis in dimensions], kind)
+        if name not in self.whole.arrays:
+            self.whole.dimensions[name] = dimensions
+            self.whole.arrays[name] = _blank([len(self.whole.labels[axis]) for axis in dimensions], kind)
         return self.whole[name]
 
-    def _take_over(self, stored: Result) -> None:
+    def _take_over(self, stored: Contents) -> None:
         places = {
-            axis: _positions(old, self.whole._labels[axis])
-            for axis, old in stored._labels.items()
-            if axis != "replicate"
+            axis: _positions(old, self.whole.labels[axis]) for axis, old in stored.labels.items() if axis != "replicate"
         }
-        for name, axes in stored._dimensions.items():
+        for name, axes in stored.dimensions.items():
             old = stored[name]
             new = self._array(name, axes, old.dtype)
             for slab in slabs(old.shape):
@@ -126,11 +126,11 @@ class Ledger:
 
     def enter(self, point: int, member: int, group: int, first: int, values: Mapping[str, Array]) -> None:
         for name, block in values.items():
-            own = [self._own[point][axis] for axis in self.whole._dimensions[name][len(self.cell_axes) : -1]]
+            own = [self._own[point][axis] for axis in self.whole.dimensions[name][len(self.cell_axes) : -1]]
             self.values(name, point, member, group)[..., first : first + block.shape[-1]][_picking(own)] = block
 
     def forget(self, point: int, member: int, group: int, start: int, stop: int) -> None:
-        for name, axes in self.whole._dimensions.items():
+        for name, axes in self.whole.dimensions.items():
             if "replicate" in axes:
                 self.values(name, point, member, group)[..., start:stop] = _missing(self.whole[name].dtype)
 
@@ -139,34 +139,37 @@ class Ledger:
             point, member, group = cell
             study = self.grid.studies[point]
             values = {name: self.values(name, *cell)[..., : ends[cell]] for name in ("status", *study.quantities())}
-            lines = [*study.cell_notes(member, group, values), *filter(None, [extra.get(cell)])]
-            self.whole["note"][self._index(*cell)] = "\n".join(lines)
+            lines = [*study.cell_notes(member, group, values, self.whole.seed), *filter(None, [extra.get(cell)])]
+            self.categories |= {str(line): type(line) for line in lines if not isinstance(line, str)}
+            self.whole["note"][self._index(*cell)] = "\n".join(map(str, lines))
 
     def for_archive(self) -> Result:
         if "target_se" not in self.request:
-            return self.whole
+            return self.whole.result()
         codes = self.whole["status"]
         longest = max(np.count_nonzero(codes[cell] != status.PENDING) for cell in np.ndindex(codes.shape[:-1]))
-        return _first_replicates(self.whole, max(int(longest), 1))
+        return _first_replicates(self.whole, max(int(longest), 1)).result()
 
     def requested(self, ends: Mapping[tuple[int, ...], int]) -> Result:
         """The part that was asked for, as a run from nothing would give it. The ledger is of no use afterwards."""
         for cell, end in ends.items():
             self.forget(cell[0], cell[1], cell[2], end, self.replicates)
         result = _first_replicates(self.whole, max(ends.values()))
-        self.whole._arrays.clear()  # So that each quantity is freed once its part is copied.
+        self.whole.arrays.clear()  # So that each quantity is freed once its part is copied.
         arrays = {}
         for name in dict.fromkeys(self.asked_quantities):
-            places = [self.places[axis] for axis in result._dimensions[name] if axis != "replicate"]
-            arrays[name] = result._arrays.pop(name)[_picking(places)]
-        labels = self.asked | {"replicate": result._labels["replicate"]}
-        dimensions = {name: result._dimensions[name] for name in arrays}
-        return replace(result, study=self.request, _arrays=arrays, _dimensions=dimensions, _labels=labels)
+            places = [self.places[axis] for axis in result.dimensions[name] if axis != "replicate"]
+            arrays[name] = result.arrays.pop(name)[_picking(places)]
+        labels = self.asked | {"replicate": result.labels["replicate"]}
+        dimensions = {name: result.dimensions[name] for name in arrays}
+        return replace(result, study=self.request, arrays=arrays, dimensions=dimensions, labels=labels).result()
 
 
-def _first_replicates(result: Result, count: int) -> Result:
-    arrays = {name: result[name][..., :count] if "replicate" in result.axes(name) else result[name] for name in result}
-    return replace(result, _arrays=arrays, _labels=result._labels | {"replicate": range(count)})
+def _first_replicates(result: Contents, count: int) -> Contents:
+    arrays = {
+        name: one[..., :count] if "replicate" in result.dimensions[name] else one for name, one in result.arrays.items()
+    }
+    return replace(result, arrays=arrays, labels=result.labels | {"replicate": range(count)})
 
 
 def _positions(labels: Sequence[Label], among: Sequence[Label]) -> list[int]:

@@ -20,6 +20,7 @@ from fastslp.engine._resuming import stored_part
 from fastslp.engine._running import Running, checked_amount, worker_count
 from fastslp.engine._schedule import Schedule
 from fastslp.engine._sending import Courier
+from fastslp.results._notes import notes
 from fastslp.results._result import Result
 
 
@@ -37,7 +38,7 @@ def run(grid: Grid, **running: Unpack[Running]) -> Result:
     amount = checked_amount(grid, running.get("replicates"), running.get("target_se"))
     workers = worker_count(running.get("workers"), executor)
     if out is not None:
-        sources = [study.source._options() for study in grid.studies if study.source]
+        sources = [study.source.options() for study in grid.studies if study.source]
         check_archive_name(out, {source["table"] for source in sources if "table" in source})
 
     with contextlib.nullcontext() if out is None else claim(out) as path:
@@ -54,8 +55,8 @@ def run(grid: Grid, **running: Unpack[Running]) -> Result:
             finally:
                 keeper.finish()
     result = ledger.requested(schedule.ends)
-    for note in result.notes:
-        warn(note)
+    for note, category in notes(result, ledger.categories):
+        warn(note, category)
     if keeper.failure:
         error = Unsaved(keeper.failure)
         error.result = result

@@ -1,5 +1,7 @@
 """What the runner needs of a kind of study."""
 
+import inspect
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
@@ -7,12 +9,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fastslp._core.arrays import Array
-from fastslp._core.errors import InputError
-from fastslp._core.sizes import Counts, Size, size_label
+from fastslp._core.errors import FastslpWarning, InputError
+from fastslp._core.parts import Source
 from fastslp.results._result import Label
-from fastslp.sources._source import Source
 
 MOST_ENTRIES = 1000
+
+Note = str | FastslpWarning  # A warning gives its class to the note.
 
 
 class Study(ABC):
@@ -29,7 +32,7 @@ class Study(ABC):
     group_option: ClassVar[str] = "sizes"
     list_options: ClassVar[tuple[str, ...]] = ()  # Further options that take a list, which is then not a sweep.
     default_replicates: ClassVar[int] = 1000
-    precise_quantity: ClassVar[str] = "error"  # What `target_se` is about. One number per replicate.
+    precise_quantity = "error"  # What `target_se` is about. One number per replicate.
 
     source: Source | None = None
     members: list[Label]
@@ -41,6 +44,12 @@ class Study(ABC):
 
         The member and group options are lists in step with `members` and `groups`.
         """
+
+    def completed(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Options as JSON, with the defaults of those that an earlier release did not have, for comparing."""
+        defaults = {name: one.default for name, one in inspect.signature(type(self)).parameters.items()}
+        plain = {name: value for name, value in defaults.items() if value not in (None, inspect.Parameter.empty)}
+        return dict(json.loads(json.dumps(plain | dict(options))))
 
     @abstractmethod
     def quantities(self) -> dict[str, tuple[str, ...]]:
@@ -67,7 +76,7 @@ class Study(ABC):
         """Values that need no draws, such as theory: their own axes, and an array [member, group, *those axes]."""
         return {}
 
-    def cell_notes(self, member: int, group: int, values: Mapping[str, Array]) -> list[str]:
+    def cell_notes(self, member: int, group: int, values: Mapping[str, Array], seed: int) -> list[Note]:
         """Caveats on a cell, from its quantities so far. Each continues "rule at size 10: "."""
         return []
 
@@ -95,18 +104,3 @@ def refuse_repeats(what: str, labels: Sequence[object], identities: Sequence[obj
     for i, identity in enumerate(identities or labels):
         if identity in (identities or labels)[:i]:
             raise InputError(f"The {what} {labels[i]} is given twice; keep one.")
-
-
-def checked_sizes(source: Source, sizes: Size | Iterable[Size]) -> tuple[list[Counts], list[Label]]:
-    counts = [source._counts(size) for size in as_list("sizes", sizes)]
-    labels: list[Label] = [size_label(one) for one in counts]
-    refuse_repeats("size", labels)
-    return counts, labels
-
-
-def checked_source(source: object) -> Source:
-    if not isinstance(source, Source):
-        raise InputError(
-            f"The source is a {type(source).__name__}; give a Gaussian, a Dataset, or what read_table returns."
-        )
-    return source

@@ -6,134 +6,95 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
+import h5py
 
-from fastslp._core.arrays import Array, Floats
 from fastslp._core.errors import InputError
 from fastslp._core.files import PathLike, refuse_existing
 from fastslp._core.limits import require_memory
+from fastslp._core.parts import Fit
+from fastslp._core.storing import Stored
 from fastslp._core.streams import STREAMS_VERSION, resolve_seed
-from fastslp.models._model import Linear, Model, NetworkRecipe, Recipe, linear_model, network_model, pairs_of
-from fastslp.networks._fit import Network
+from fastslp.models._model import fit_model
 from fastslp.results import _hdf5
-from fastslp.sources._dataset import Dataset
+from fastslp.rules._learner import Learner, with_defaults
+from fastslp.rules._planes import pairs_of
+from fastslp.sources._table import TableSource
 
-_Labels = Mapping[str, Sequence[Any]]
 
-
-class Origin(NamedTuple):
-    """All that decides a model but the seed. It holds none of the table's rows."""
-
-    rule: dict[str, Any]  # Resolved. Applying the model never needs it, so an option may change its meaning later.
+class Model(NamedTuple):
+    fit: Fit
+    rule: dict[str, Any]  # Applying the model never needs it, so an option may change its meaning later.
     classes: list[str]
     features: list[str]
-    table_hash: str
-    reading: dict[str, Any]
-
-    @classmethod
-    def of(cls, recipe: Recipe, table: Dataset) -> "Origin":
-        if isinstance(recipe, NetworkRecipe):
-            rule = {"name": "network", "hidden": recipe.hidden, **recipe.training.resolved(table.p, len(table.classes))}
-        else:
-            rule = recipe._resolved()
-        reading = {name: value for name, value in (table._reading or {}).items() if name != "table"}
-        return cls(rule, list(table.classes), list(table.features), table._record()["hash"], reading)
-
-
-class Stored(NamedTuple):
-    model: Model
-    origin: Origin
+    table: dict[str, Any]  # Its name, its hash, and how it was read.
     seed: int
-    stopped_at: float | None
+
+    @property
+    def stopped_at(self) -> float | None:
+        return float(self.fit.extras["stopped_at"][0]) if "stopped_at" in self.fit.extras else None
 
 
-def fit_to_file(path: Path, recipe: Recipe, table: Dataset, seed: int | None, overwrite: bool) -> Stored:
+def fit_to_file(path: Path, learner: Learner, table: TableSource, seed: int | None, overwrite: bool) -> Model:
     """`path` must be claimed. A file that holds this very model is no obstacle, and lends its seed if none is given."""
-    origin, chosen = Origin.of(recipe, table), resolve_seed(seed)
+    reading = {name: value for name, value in (table.reading or {}).items() if name != "table"}
+    origin, chosen = {"name": table.name, "hash": table.record()["hash"], "reading": reading}, resolve_seed(seed)
+    learner.check(table.setting())
+    rule, classes, features = learner.as_fitted(table.setting()), list(table.classes), list(table.features)
     if path.exists() and not overwrite:
         with contextlib.suppress(InputError):
-            earlier = read_model(path)
-            if earlier.origin == origin and seed in (None, earlier.seed):
-                chosen, overwrite = earlier.seed, True
+            old = read_model(path)
+            asked = with_defaults(rule), classes, features, origin["hash"]
+            if (with_defaults(old.rule), *old[2:4], old.table["hash"]) == asked and seed in (None, old.seed):
+                chosen, overwrite = old.seed, True
     refuse_existing(path, overwrite)
-    if isinstance(recipe, NetworkRecipe):
-        network = network_model(*recipe, table.X, table.y, chosen)
-        stored = Stored(network, origin, chosen, network.iteration)
-    else:
-        linear, extras = linear_model(recipe, table.X, table.y, chosen)
-        stored = Stored(linear, origin, chosen, extras.get("stopped_at"))
-    _write(path, stored, table.name)
-    return stored
+    model = Model(fit_model(learner, table.whole(chosen)), rule, classes, features, origin, chosen)
+    _write(path, model)
+    return model
 
 
-def _write(path: Path, stored: Stored, table_name: str) -> None:
-    model, origin, seed, stopped_at = stored
+def _write(path: Path, model: Model) -> None:
     attributes = {
-        "model": "network" if isinstance(model, Network) else "linear",
-        "rule": json.dumps(origin.rule),
-        "seed": str(seed),
-        "table": json.dumps({"name": table_name, "hash": origin.table_hash, "reading": origin.reading}),
+        "rule": json.dumps(model.rule),
+        "seed": str(model.seed),
+        "table": json.dumps(model.table),
         "streams_version": STREAMS_VERSION,
-        **({} if stopped_at is None else {"stopped_at": float(stopped_at)}),
+        **({} if model.stopped_at is None else {"stopped_at": model.stopped_at}),
     }
-    labels: dict[str, Sequence[Any]] = {"class": origin.classes, "feature": origin.features}
-    if isinstance(model, Network):
-        arrays = {"mean": model.mean, "scale": model.scale, "codes": model.codes}
-        for layer, units in {"hidden": model.hidden_weights, "output": model.output_weights}.items():
-            if len(units):
-                labels[layer] = range(len(units))
-                arrays |= {f"{layer}_weights": units[:, :-1], f"{layer}_bias": units[:, -1]}
-    else:
-        labels["pair"] = [f"{a}-{b}" for a, b in pairs_of(len(origin.classes))]
-        arrays = model._asdict()
+    labels = {"class": model.classes, "feature": model.features}
+    stored = model.fit.save(len(model.features))
+    if any("pair" in axes for axes in stored.axes.values()):
+        labels["pair"] = [f"{a}-{b}" for a, b in pairs_of(len(model.classes))]
     with _hdf5.creating(path, "model", attributes | _hdf5.provenance()) as file:
-        _hdf5.write_axes(file, labels)
-        for name, axes in _layout(labels).items():
-            _hdf5.write_array(file, name, axes, arrays[name])
+        _write_part(file, stored, labels)
 
 
-def read_model(path: PathLike) -> Stored:
+def _write_part(group: h5py.Group, stored: Stored, labels: Mapping[str, Sequence[Any]]) -> None:
+    group.attrs["model"] = stored.form
+    shapes = (zip(axes, stored.arrays[name].shape, strict=True) for name, axes in stored.axes.items())
+    _hdf5.write_axes(group, {**labels, **{axis: range(n) for own in shapes for axis, n in own if axis not in labels}})
+    for name, axes in stored.axes.items():
+        _hdf5.write_array(group, name, axes, stored.arrays[name])
+    for number, part in enumerate(stored.parts):
+        _write_part(group.create_group(f"part{number}", track_order=True), part, {})
+
+
+def read_model(path: PathLike) -> Model:
     with _hdf5.opening(path) as file:
         if (kind := file.attrs["kind"]) != "model":
             raise InputError(f"{path} holds a {kind} study, not a model; make one with fastslp fit.")
-        if (form := file.attrs["model"]) not in ("linear", "network"):
-            raise InputError(f"{path} holds a {form} model, which this fastslp does not know; upgrade fastslp.")
-        require_memory(sum(getattr(item, "nbytes", 0) for item in file.values()), str(path), "check the file")
-        arrays, _, labels = _hdf5.read_arrays(file)
-        _check(arrays, labels)
-        model: Model
-        if form == "linear":
-            model = Linear(arrays["weights"], arrays["bias"])
-        else:
-            hidden = _layer(arrays, "hidden") if "hidden" in labels else np.empty((0, len(labels["feature"]) + 1))
-            layers = hidden, _layer(arrays, "output")
-            model = Network(arrays["mean"], arrays["scale"], *layers, arrays["codes"], int(file.attrs["stopped_at"]))
+        stored, labels = _read_part(file, str(path))
+        classes, features = list(labels["class"]), list(labels["feature"])
+        if len(classes) < 2:  # `opening` reports a ValueError as a damaged file.
+            raise ValueError("class")
+        fit = stored.restored(Fit, len(features), len(classes))
+        fit.extras |= {name: file.attrs[name][None] for name in ["stopped_at"] if name in file.attrs}
         rule, table = json.loads(file.attrs["rule"]), json.loads(file.attrs["table"])
-        origin = Origin(rule, list(labels["class"]), list(labels["feature"]), table["hash"], table["reading"])
-        return Stored(model, origin, int(file.attrs["seed"]), file.attrs.get("stopped_at"))
+        return Model(fit, rule, classes, features, table, int(file.attrs["seed"]))
 
 
-def _layout(labels: _Labels) -> dict[str, tuple[str, ...]]:
-    """The axes of each array, in a file that has these axes."""
-    if "pair" in labels:
-        return {"weights": ("pair", "feature"), "bias": ("pair",)}
-    hidden = {"hidden_weights": ("hidden", "feature"), "hidden_bias": ("hidden",)} if "hidden" in labels else {}
-    output = {"output_weights": ("output", "hidden" if hidden else "feature"), "output_bias": ("output",)}
-    return {"mean": ("feature",), "scale": ("feature",), **hidden, **output, "codes": ("class", "output")}
-
-
-def _check(arrays: Mapping[str, Array], labels: _Labels) -> None:
-    """`opening` reports a ValueError as a damaged file."""
-    classes = len(labels["class"])
-    if classes < 2 or ("pair" in labels and len(labels["pair"]) != classes * (classes - 1) // 2):
-        raise ValueError("class")
-    for name, axes in _layout(labels).items():
-        values, shape = arrays[name], tuple(len(labels[axis]) for axis in axes)
-        if values.shape != shape or values.dtype.kind != "f" or not np.isfinite(values).all():
-            raise ValueError(name)
-    if "pair" in labels and not arrays["weights"].any(axis=1).all():
-        raise ValueError("weights")
-
-
-def _layer(arrays: Mapping[str, Array], name: str) -> Floats:
-    return np.column_stack([arrays[f"{name}_weights"], arrays[f"{name}_bias"]])
+def _read_part(group: h5py.Group, path: str) -> tuple[Stored, Mapping[str, Sequence[Any]]]:
+    require_memory(sum(getattr(item, "nbytes", 0) for item in group.values()), path, "check the file")
+    arrays, axes, labels = _hdf5.read_arrays(group)
+    count = sum(name.startswith("part") and isinstance(item, h5py.Group) for name, item in group.items())
+    parts = [_read_part(group[f"part{number}"], path)[0] for number in range(count)]
+    return Stored(group.attrs["model"], arrays, axes, parts), labels

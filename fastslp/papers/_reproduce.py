@@ -83,9 +83,9 @@ def _run(experiment: Experiment, setting: Setting) -> tuple[Findings, list[str]]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", FastslpWarning)
         findings = importlib.import_module(experiment.module).run(setting)
-    for other in (one for one in caught if one.category is not FastslpWarning):
+    for other in (one for one in caught if not issubclass(one.category, FastslpWarning)):
         warnings.warn_explicit(other.message, other.category, other.filename, other.lineno)
-    return findings, list(dict.fromkeys(str(one.message) for one in caught if one.category is FastslpWarning))
+    return findings, list(dict.fromkeys(str(one.message) for one in caught if issubclass(one.category, FastslpWarning)))
 
 
 def _write(record: Record, paths: dict[str, Path]) -> None:

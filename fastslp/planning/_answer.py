@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from fastslp._core.errors import InputError, real_number
-from fastslp.studies._members import Entry
+from fastslp.rules._learner import Learner
 
 DEFAULT_DISTANCE = 0.02
 
@@ -63,7 +63,7 @@ class Point(NamedTuple):
 class Answer:
     """`words` continues "rule: ", and `error` is the error at the size needed."""
 
-    entry: Entry
+    learner: Learner
     verdict: Verdict
     method: str
     words: str
@@ -71,6 +71,10 @@ class Answer:
     error: float = math.nan
     limit: Estimate = UNKNOWN
     points: list[Point] = field(default_factory=list)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The first release called the learner an entry."""
+        vars(self).update({"learner" if name == "entry" else name: value for name, value in state.items()})
 
 
 def per_class(size: float) -> str:

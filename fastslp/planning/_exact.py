@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from fastslp._core.parts import Source
 from fastslp.planning._answer import Answer, Estimate, Goal, Point, per_class, percent
 from fastslp.planning._search import CONFIRMATION, ladder, narrow, peak_size
-from fastslp.sources._gaussian import Gaussian
-from fastslp.studies._members import Entry
+from fastslp.rules._learner import Learner
 from fastslp.theory import NoFormula, error_quantile, limit
 from fastslp.theory._expected import predict
 from fastslp.theory._problem import Problem
@@ -18,28 +18,27 @@ from fastslp.theory._problem import Problem
 LARGEST_SIZE = 10**9
 
 
-def exact_answer(source: Gaussian, entry: Entry, goal: Goal, sizes: Sequence[int] | None) -> Answer:
+def exact_answer(source: Source, learner: Learner, goal: Goal, sizes: Sequence[int] | None) -> Answer:
     """Raises `NoFormula` if the answer depends on a size that no exact formula covers."""
-    rule = entry.rule
-    rank = Problem.of(source, rule).spectrum.p
+    rank = Problem.of(source, learner).spectrum.p
 
     @functools.cache
     def error(size: int) -> float:
-        if rule._shortfall((size, size), source.p):
+        if learner.shortfall((size, size), source.p):
             return math.nan
         if goal.probability is None:
-            return predict(source, rule, (size, size), "exact").error
-        return error_quantile(source, rule, size, goal.probability)
+            return predict(source, learner, (size, size), "exact").error
+        return error_quantile(source, learner, size, goal.probability)
 
     error(source.p + 2)  # Rules without an exact formula leave here.
-    floor = limit(source, rule)
+    floor = limit(source, learner)
     level = goal.level(floor)
     needed = _needed(error, level, rank) if level > floor else math.inf
     points = []
     for size in sizes or _shown_sizes(rank, needed):
         with contextlib.suppress(NoFormula):
             points.append(Point(size, Estimate(error(size)), "exact"))
-    answer = functools.partial(Answer, entry, method="exact", limit=Estimate(floor), points=points)
+    answer = functools.partial(Answer, learner, method="exact", limit=Estimate(floor), points=points)
     if level <= floor:
         return answer("unreachable", words=beyond_limit(floor, source.bayes_error))
     if math.isinf(needed):

@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastslp._core.arrays import Floats
-from fastslp._core.errors import FastslpWarning
+from fastslp._core.errors import NoFitWarning, OracleWarning, TableWarning, TheoryWarning
+from fastslp._core.parts import Source
 from fastslp.results._curve import LEAST_VALID_SHARE
-from fastslp.sources._source import Source
+from fastslp.rules._learner import Learner
 from fastslp.studies._curve import learning_curve
-from fastslp.studies._foreign import ForeignRule
-from fastslp.studies._members import Entry
 from fastslp_kernels.base import status
 
 
@@ -33,22 +32,21 @@ class Measured(NamedTuple):
     ridge: float = math.nan
 
 
-def measure(source: Source, entry: Entry, size: int, effort: Effort) -> Measured:
-    rule = entry.rule
-    if shortfall := rule._shortfall((size, size), source.p):
+def measure(source: Source, learner: Learner, size: int, effort: Effort) -> Measured:
+    if shortfall := learner.shortfall((size, size), source.p):
         return Measured(np.empty(0), shortfall)
-    given = rule.estimator if isinstance(rule, ForeignRule) else rule
     with warnings.catch_warnings():
         # The plan explains missing fits itself, and only at the sizes that matter.
-        warnings.filterwarnings("ignore", r".*(no fit|an oracle|approximation|annealed)", FastslpWarning)
+        for category in (NoFitWarning, OracleWarning, TableWarning, TheoryWarning):
+            warnings.simplefilter("ignore", category)
         result = learning_curve(
-            source, [given], [size], replicates=effort.replicates, seed=effort.seed, workers=effort.workers
+            source, [learner], [size], replicates=effort.replicates, seed=effort.seed, workers=effort.workers
         )
     codes = result["status"][0, 0]
     valid = codes == status.DONE
     if valid.mean() < LEAST_VALID_SHARE:
         commonest = int(np.bincount(codes[~valid]).argmax())
         share = f" in {1 - valid.mean():.0%} of the learning sets" if valid.any() else ""
-        return Measured(np.empty(0), rule._reason(commonest, (size, size), source.p) + share)
-    ridge = float(np.median(result["ridge"][0, 0][valid])) if "ridge" in rule._extras else math.nan
+        return Measured(np.empty(0), learner.reason(commonest, (size, size), source.p) + share)
+    ridge = float(np.median(result["ridge"][0, 0][valid])) if "ridge" in learner.extras else math.nan
     return Measured(result["error"][0, 0][valid], "", ridge)

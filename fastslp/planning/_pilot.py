@@ -16,10 +16,8 @@ from fastslp.planning._geometry import Geometry, estimate_geometry, varying_colu
 from fastslp.planning._measuring import Effort, Measured, measure
 from fastslp.planning._search import peak_size
 from fastslp.planning._verdict import judge
-from fastslp.rules._rda import RDA
-from fastslp.rules._rule import Rule
-from fastslp.sources._dataset import Dataset
-from fastslp.studies._members import Entry
+from fastslp.rules._learner import Learner
+from fastslp.sources._table import TableSource
 from fastslp.theory._problem import FISHER_FAMILY
 
 DEFAULT_RULES = ("euclidean:transform=zscore", "fisher", "rda:transform=zscore")
@@ -31,57 +29,59 @@ _SHARES = (0.5, 0.1, 0.9)
 _HORIZON = 10_000
 
 
-def check_pilot(pilot: Dataset, entries: Sequence[Entry], goal: Goal) -> None:
+def check_pilot(pilot: TableSource, learners: Sequence[Learner], goal: Goal) -> None:
     if len(pilot.classes) != 2:
         raise InputError(
             f"{pilot.name} has {len(pilot.classes)} classes, and a plan needs two; "
             "pick the pair that is hardest to tell apart with --classes."
         )
-    if (rows := pilot._class_sizes.min()) < FEWEST_ROWS:
-        label = pilot.classes[pilot._class_sizes.argmin()]
+    if (rows := pilot.class_sizes.min()) < FEWEST_ROWS:
+        label = pilot.classes[pilot.class_sizes.argmin()]
         raise InputError(f"Class {label!r} has only {rows} of the {FEWEST_ROWS} rows that a plan needs; collect more.")
     if goal.probability is not None:
         raise InputError("A pilot foretells only the expected error; leave out probability, or give a Gaussian model.")
-    for label, rule in entries:
-        if rule._is_oracle or not (
-            _is_fisher(rule) or (rule.name in ("euclidean", "rda") and rule.transform != "whiten")
+    for learner in learners:
+        if learner.is_oracle or not (
+            _is_fisher(learner) or (learner.known_as in ("euclidean", "rda") and learner.rule.transform != "whiten")
         ):
             raise InputError(
-                f"A pilot cannot foretell the error of {label}; use euclidean, fisher, pseudo-fisher or rda "
+                f"A pilot cannot foretell the error of {learner}; use euclidean, fisher, pseudo-fisher or rda "
                 "(not whitened, and no oracle), or measure it with curve."
             )
 
 
-def anchor_size(pilot: Dataset) -> int:
+def anchor_size(pilot: TableSource) -> int:
     """The largest size that is measured: a tenth of the smaller class is held out."""
-    return 9 * int(pilot._class_sizes.min()) // 10
+    return 9 * int(pilot.class_sizes.min()) // 10
 
 
-def default_replicates(pilot: Dataset) -> int:
+def default_replicates(pilot: TableSource) -> int:
     """Enough splits that their noise is small beside the pilot's own; fewer for a table that is slow to fit."""
     work = pilot.X.size * (min(pilot.X.shape) + 50)
     return max(50, min(1000, 4 * 10**9 // work))
 
 
-def pilot_answer(pilot: Dataset, entry: Entry, goal: Goal, sizes: Sequence[int] | None, effort: Effort) -> Answer:
-    rule, anchor = entry.rule, anchor_size(pilot)
-    rank = within_rank(pilot.X, pilot.y) if _is_fisher(rule) else pilot.p
-    measured = functools.cache(lambda size: measure(pilot, entry, size, effort))
+def pilot_answer(
+    pilot: TableSource, learner: Learner, goal: Goal, sizes: Sequence[int] | None, effort: Effort
+) -> Answer:
+    anchor = anchor_size(pilot)
+    rank = within_rank(pilot.X, pilot.y) if _is_fisher(learner) else pilot.p
+    measured = functools.cache(lambda size: measure(pilot, learner, size, effort))
     if why := measured(anchor).why_no_fit:
-        words = f"no fit on {anchor} rows per class of this pilot, as {_cause(pilot, rule, anchor, why)}."
-        return Answer(entry, "no fit", "pilot", words)
-    if _is_fisher(rule) and not 0 < rank <= 2 * anchor - 2:
+        words = f"no fit on {anchor} rows per class of this pilot, as {_cause(pilot, learner, anchor, why)}."
+        return Answer(learner, "no fit", "pilot", words)
+    if _is_fisher(learner) and not 0 < rank <= 2 * anchor - 2:
         words = (
             f"this pilot cannot tell, as {anchor} rows per class give no covariance of full rank, and the error "
             "peaks before they do; use rda."
         )
-        return Answer(entry, "cannot tell", "pilot", words)
+        return Answer(learner, "cannot tell", "pilot", words)
 
     random = np.random.default_rng(stream_key(effort.seed, "plan", (anchor, anchor)) % 2**64)
     error = float(measured(anchor).errors.mean())
-    family = _family(pilot, rule, rank, measured(anchor), random)
-    wide = pilot.p > len(pilot.X) - 2 and not _is_fisher(rule)
-    forecast = Forecast.anchored(family, anchor, error, 4 / float(np.sum(1 / pilot._class_sizes)), random, wide=wide)
+    family = _family(pilot, learner, rank, measured(anchor), random)
+    wide = pilot.p > len(pilot.X) - 2 and not _is_fisher(learner)
+    forecast = Forecast.anchored(family, anchor, error, 4 / float(np.sum(1 / pilot.class_sizes)), random, wide=wide)
     if wide:
         forecast = forecast.with_floors(anchor, random)
     # What the whole pilot's luck adds to a score, it adds at the smaller sizes too.
@@ -101,7 +101,7 @@ def pilot_answer(pilot: Dataset, entry: Entry, goal: Goal, sizes: Sequence[int] 
         mean = math.nan if measured(size).why_no_fit else round(float(measured(size).errors.mean()), _DECIMALS)
         return Point(size, Estimate(mean, min(spread.low, mean), max(spread.high, mean)), "measured")
 
-    below = _measured_sizes(anchor, rank if _is_fisher(rule) else None)
+    below = _measured_sizes(anchor, rank if _is_fisher(learner) else None)
     grid = sorted({*below, *np.geomspace(anchor, _HORIZON * anchor, 80).round().astype(int).tolist()})
     limits = forecast.errors(np.inf)
     levels = np.array([goal.level(limit) for limit in limits])
@@ -114,17 +114,17 @@ def pilot_answer(pilot: Dataset, entry: Entry, goal: Goal, sizes: Sequence[int] 
     words = f"{words} Its cross-validated error is {error:.1%}."
     if wide:
         words += " With more features than rows the forecast is rough, and may be too hopeful; plan by the upper ends."
-    return Answer(entry, verdict, "pilot", words, shown, reached, _spread(limits), points)
+    return Answer(learner, verdict, "pilot", words, shown, reached, _spread(limits), points)
 
 
-def _is_fisher(rule: Rule) -> bool:
-    return rule.name in FISHER_FAMILY or (isinstance(rule, RDA) and rule.ridge == 0)
+def _is_fisher(learner: Learner) -> bool:
+    return learner.known_as in FISHER_FAMILY or (learner.known_as == "rda" and learner.identity["ridge"] == 0)
 
 
-def _cause(pilot: Dataset, rule: Rule, anchor: int, why: str) -> str:
-    if not _is_fisher(rule):
+def _cause(pilot: TableSource, learner: Learner, anchor: int, why: str) -> str:
+    if not _is_fisher(learner):
         return why
-    if rule._shortfall((anchor, anchor), pilot.p):
+    if learner.shortfall((anchor, anchor), pilot.p):
         return f"{why}; use rda"
     flat = np.all([np.ptp(pilot.X[pilot.y == k], axis=0) == 0 for k in (0, 1)], axis=0)
     if names := [repr(pilot.features[column]) for column in np.flatnonzero(flat)]:
@@ -134,11 +134,11 @@ def _cause(pilot: Dataset, rule: Rule, anchor: int, why: str) -> str:
     return f"{why}; use pseudo-fisher or rda"
 
 
-def _family(pilot: Dataset, rule: Rule, rank: int, measured: Measured, random: np.random.Generator) -> Family:
-    if _is_fisher(rule):
+def _family(pilot: TableSource, learner: Learner, rank: int, measured: Measured, random: np.random.Generator) -> Family:
+    if _is_fisher(learner):
         return Family(Geometry.spherical(rank, _DRAWS), lambda _: 0.0)
-    geometry = estimate_geometry(varying_columns(pilot.X, rule.transform == "zscore"), pilot.y, _DRAWS, random)
-    ridge = getattr(rule, "ridge", math.inf)
+    geometry = estimate_geometry(varying_columns(pilot.X, learner.rule.transform == "zscore"), pilot.y, _DRAWS, random)
+    ridge = learner.identity.get("ridge", math.inf)
     if ridge != "auto":
         return Family(geometry, lambda _: float(ridge))
     # Ledoit and Wolf's ridge is the sample covariance's noise over the true one's distance from a sphere.
@@ -161,10 +161,10 @@ def _measured_sizes(anchor: int, rank: int | None) -> list[int]:
     return sorted({*spaced, *([peak_size(rank)] if rank and peak_size(rank) > 3 else [])})
 
 
-def _larger_sizes(pilot: Dataset) -> list[int]:
+def _larger_sizes(pilot: TableSource) -> list[int]:
     """The next four round sizes after the pilot's own."""
     rounded = (step * 10**power for power in range(10) for step in (1, 2, 5))
-    return [size for size in rounded if size > pilot._class_sizes.min()][:4]
+    return [size for size in rounded if size > pilot.class_sizes.min()][:4]
 
 
 def _sizes_needed(sizes: Floats, errors: Floats, levels: Floats) -> Floats:

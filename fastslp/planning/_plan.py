@@ -5,27 +5,28 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from fastslp._core.errors import InputError, real_number, whole_number
+from fastslp._core.errors import InputError, TableWarning, real_number, warn, whole_number
+from fastslp._core.parts import Source
 from fastslp._core.streams import announce_seed, resolve_seed
 from fastslp.engine._running import checked_threads
-from fastslp.engine._study import as_list, checked_source
+from fastslp.engine._study import as_list
 from fastslp.planning._answer import Answer, Goal
 from fastslp.planning._exact import LARGEST_SIZE, exact_answer
 from fastslp.planning._measuring import Effort
 from fastslp.planning._pilot import DEFAULT_RULES, anchor_size, check_pilot, default_replicates, pilot_answer
 from fastslp.planning._report import Plan
 from fastslp.planning._simulated import simulated_answer
-from fastslp.sources._dataset import Dataset
-from fastslp.sources._gaussian import Gaussian
-from fastslp.sources._source import Source
-from fastslp.studies._members import Entry, checked_rules
+from fastslp.rules._learner import Learner
+from fastslp.sources._source import Drawable, source_of
+from fastslp.sources._table import TableSource
+from fastslp.studies._members import checked_rules
 from fastslp.theory import NoFormula
 
 _FEWEST_REPLICATES = 20
 
 
 def plan(
-    source: Source,
+    source: Drawable | Source,
     rules: Iterable[Any] | None = None,
     *,
     target: float | None = None,
@@ -50,27 +51,31 @@ def plan(
 
     `sizes` are those at which the plan's `curve` gives the error; they do not affect the size needed.
     """
-    source, goal = checked_source(source), Goal.checked(target, within, probability)
-    defaults = DEFAULT_RULES if isinstance(source, Dataset) else ("euclidean", "fisher")
-    entries = checked_rules("rules", defaults if rules is None else rules, source)
-    if isinstance(source, Dataset):
-        check_pilot(source, entries, goal)
+    source, goal = source_of(source), Goal.checked(target, within, probability)
+    defaults = DEFAULT_RULES if isinstance(source, TableSource) else ("euclidean", "fisher")
+    learners = checked_rules("rules", defaults if rules is None else rules, source)
+    if isinstance(source, TableSource):
+        check_pilot(source, learners, goal)
+        for doubt in source.doubts:
+            warn(doubt, TableWarning)
     shown = None
     if sizes is not None:
         shown = sorted({whole_number("A size", size, most=LARGEST_SIZE) for size in as_list("sizes", sizes)})
     if replicates is None:
-        replicates = default_replicates(source) if isinstance(source, Dataset) else max(1000, _fewest_replicates(goal))
+        replicates = (
+            default_replicates(source) if isinstance(source, TableSource) else max(1000, _fewest_replicates(goal))
+        )
     effort = Effort(
         whole_number("replicates", replicates, _fewest_replicates(goal)),
         resolve_seed(seed),
         checked_threads(workers),
         real_number("seconds", seconds, 0),
     )
-    if isinstance(source, Dataset):
+    if isinstance(source, TableSource):
         with threadpool_limits(1):
-            answers = [pilot_answer(source, entry, goal, shown, effort) for entry in entries]
-    elif isinstance(source, Gaussian) and len(source.classes) == 2:
-        answers = [_model_answer(source, entry, goal, shown, effort) for entry in entries]
+            answers = [pilot_answer(source, learner, goal, shown, effort) for learner in learners]
+    elif len(source.classes) == 2:
+        answers = [_model_answer(source, learner, goal, shown, effort) for learner in learners]
     else:
         raise InputError(f"{source.name} has {len(source.classes)} classes, and a plan needs two; give two of them.")
     has_drawn = any(answer.method != "exact" for answer in answers) or any(
@@ -78,7 +83,7 @@ def plan(
     )
     if seed is None and has_drawn:
         announce_seed(effort.seed)
-    anchor = anchor_size(source) if isinstance(source, Dataset) else None
+    anchor = anchor_size(source) if isinstance(source, TableSource) else None
     return Plan(effort.seed if has_drawn else None, source.name, goal, answers, anchor)
 
 
@@ -88,8 +93,8 @@ def _fewest_replicates(goal: Goal) -> int:
     return max(_FEWEST_REPLICATES, round(5 / share))
 
 
-def _model_answer(source: Gaussian, entry: Entry, goal: Goal, sizes: list[int] | None, effort: Effort) -> Answer:
+def _model_answer(source: Source, learner: Learner, goal: Goal, sizes: list[int] | None, effort: Effort) -> Answer:
     try:
-        return exact_answer(source, entry, goal, sizes)
+        return exact_answer(source, learner, goal, sizes)
     except NoFormula:
-        return simulated_answer(source, entry, goal, sizes, effort)
+        return simulated_answer(source, learner, goal, sizes, effort)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastslp.planning._answer import Answer, Goal
+from fastslp.results._statistics import explain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,7 +49,7 @@ class Plan:
     def conclusion(self) -> str:
         """The goal, and each rule's answer in a line of words."""
         lines = [f"The goal is {self._goal}."]
-        lines += [f"{answer.entry.label}: {answer.words}" for answer in self._answers]
+        lines += [f"{answer.learner.label}: {answer.words}" for answer in self._answers]
         if self._anchor is not None:
             lines.append(
                 f"Ranges are 80% intervals. Errors are measured up to {self._anchor:,} rows per class, and "
@@ -61,8 +62,10 @@ class Plan:
         from fastslp.results import _style
 
         ax = _style.axes_or_new(ax)
-        for answer, style in zip(self._answers, _style.styles([a.entry.rule.name for a in self._answers]), strict=True):
-            label = _style.plain(answer.entry.label + f" ({answer.verdict})" * (answer.verdict != "reachable"))
+        for answer, style in zip(
+            self._answers, _style.styles([a.learner.rule.name for a in self._answers]), strict=True
+        ):
+            label = _style.plain(answer.learner.label + f" ({answer.verdict})" * (answer.verdict != "reachable"))
             _draw(ax, answer, style | {"label": label})
         if self._goal.target is not None:
             ax.axhline(self._goal.target, color=_style.GREY, linestyle=":", linewidth=1, label="target")
@@ -83,7 +86,7 @@ class Plan:
     def _rows(self) -> list[dict[str, Any]]:
         return [
             {
-                "rule": answer.entry.label,
+                "rule": answer.learner.label,
                 "verdict": answer.verdict,
                 **dict(zip(("size", "size_low", "size_high"), map(_whole, answer.size), strict=True)),
                 "error": answer.error,
@@ -95,7 +98,7 @@ class Plan:
 
     def _curve_rows(self) -> list[dict[str, Any]]:
         return [
-            {"rule": answer.entry.label, "size": size, "error": error, "low": low, "high": high, "kind": kind}
+            {"rule": answer.learner.label, "size": size, "error": error, "low": low, "high": high, "kind": kind}
             for answer in self._answers
             for size, (error, low, high), kind in answer.points
         ]
@@ -126,3 +129,11 @@ def _mark_extrapolation(ax: "Axes", anchor: int) -> None:
     ax.set(xlim=(left, right), ylim=(0, 1.08 * ax.get_ylim()[1]))
     for text, side in (("measured  ", "right"), ("  extrapolated", "left")):
         ax.text(anchor, 0.985, text, transform=ax.get_xaxis_transform(), ha=side, va="top", fontsize=8.5)
+
+
+def tables_of(plan: Plan, *, curve: bool, for_reading: bool) -> list[list[dict[str, Any]]]:
+    """A reader of a pilot's plan gets both tables, and full names; a program gets the one that it asked for."""
+    errors = plan._curve_rows()
+    larger = [row for row in errors if for_reading and plan._anchor and row["size"] >= plan._anchor]
+    tables = [errors] if curve else [*[larger] * bool(larger), plan._rows()]
+    return [[explain(row, "error", "balanced error", 0.5) if for_reading else row for row in rows] for rows in tables]

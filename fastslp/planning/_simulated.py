@@ -8,13 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri
 
+from fastslp._core.parts import Source
 from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point, per_class, percent
 from fastslp.planning._exact import beyond_limit, early_dip
 from fastslp.planning._measuring import Effort, Measured, measure
 from fastslp.planning._search import CONFIRMATION, ladder, last_failure, narrow, peak_size, size_with_interval
-from fastslp.rules._rda import RDA
-from fastslp.sources._gaussian import Gaussian
-from fastslp.studies._members import Entry
+from fastslp.rules._learner import Learner
 from fastslp.theory import NoFormula, limit
 
 LARGEST_SIZE = 2**15
@@ -25,8 +24,10 @@ _CLIMB_SHARE = 0.6
 _STEP_COST = 3
 
 
-def simulated_answer(source: Gaussian, entry: Entry, goal: Goal, sizes: Sequence[int] | None, effort: Effort) -> Answer:
-    curve = _Curve(source, entry, goal, effort)
+def simulated_answer(
+    source: Source, learner: Learner, goal: Goal, sizes: Sequence[int] | None, effort: Effort
+) -> Answer:
+    curve = _Curve(source, learner, goal, effort)
     target, bayes = goal.target or math.inf, source.bayes_error
     hopeless = target <= curve.known_limit or target <= bayes
     if not hopeless:
@@ -34,11 +35,11 @@ def simulated_answer(source: Gaussian, entry: Entry, goal: Goal, sizes: Sequence
         curve.refine()
     errors, floor = dict(sorted(curve.errors.items())), curve.limit()
     points = [Point(size, curve.at(size), "simulated") for size in sizes or errors]
-    answer = functools.partial(Answer, entry, method="simulated", limit=floor, points=points)
+    answer = functools.partial(Answer, learner, method="simulated", limit=floor, points=points)
     if hopeless:
         return answer("unreachable", method="exact", words=beyond_limit(floor.value, bayes))
     top, level = max(errors), goal.level(floor.value)
-    if math.isnan(errors[top].value) and not entry.rule._shortfall((top, top), source.p):
+    if math.isnan(errors[top].value) and not learner.shortfall((top, top), source.p):
         return answer("no fit", words=f"no fit at {per_class(top)}, as {curve.measured[top].why_no_fit}.")
     if floor.low > target:
         words = f"the target cannot be reached, as the simulated error levels off near {percent(floor.value)}."
@@ -67,9 +68,9 @@ def simulated_answer(source: Gaussian, entry: Entry, goal: Goal, sizes: Sequence
 class _Curve:
     """One rule's errors, simulated a size at a time."""
 
-    def __init__(self, source: Gaussian, entry: Entry, goal: Goal, effort: Effort):
-        self.source, self.entry, self.goal, self.effort = source, entry, goal, effort
-        self.known_limit = _known_limit(source, entry)
+    def __init__(self, source: Source, learner: Learner, goal: Goal, effort: Effort):
+        self.source, self.learner, self.goal, self.effort = source, learner, goal, effort
+        self.known_limit = _known_limit(source, learner)
         self.measured: dict[int, Measured] = {}
         self.errors: dict[int, Estimate] = {}
         self.seconds: dict[int, float] = {}
@@ -77,7 +78,7 @@ class _Curve:
     def at(self, size: int) -> Estimate:
         if size not in self.errors:
             started = time.monotonic()
-            self.measured[size] = found = measure(self.source, self.entry, size, self.effort)
+            self.measured[size] = found = measure(self.source, self.learner, size, self.effort)
             self.errors[size] = UNKNOWN if found.why_no_fit else _statistic(found, self.goal.probability)
             # The first fits may have waited for the compiler.
             self.seconds[size] = time.monotonic() - started if size > 2 else 0.0
@@ -128,13 +129,12 @@ class _Curve:
         return floor.low > level or top >= max(CONFIRMATION * self._last_failure(level), 32)
 
 
-def _known_limit(source: Gaussian, entry: Entry) -> float:
-    rule = entry.rule
-    if rule.name == "gibbs":
+def _known_limit(source: Source, learner: Learner) -> float:
+    if learner.known_as == "gibbs":
         return math.nan
     try:
         # A ridge that is chosen from the rows vanishes as they grow, or else makes no difference.
-        return limit(source, "fisher" if isinstance(rule, RDA) and isinstance(rule.ridge, str) else rule)
+        return limit(source, "fisher" if learner.known_as == "rda" and "ridge" in learner.extras else learner)
     except NoFormula:
         return math.nan
 

@@ -4,15 +4,27 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fastslp._core.arrays import Floats, finite_array
 from fastslp._core.errors import InputError
-from fastslp.results._origin import is_table, source_title
+from fastslp._core.parts import Law
+from fastslp.measures import MEASURES, measure_named
 from fastslp.results._result import Label, Result, Row
-from fastslp.results._statistics import Estimate, Place, cells, describe, estimate, series, sweep_points
+from fastslp.results._statistics import (
+    Place,
+    cells,
+    describe,
+    estimate,
+    explain,
+    is_table,
+    paired_rows,
+    series,
+    source_title,
+    sweep_points,
+)
 from fastslp_kernels.base import status
 
 if TYPE_CHECKING:
@@ -22,14 +34,62 @@ if TYPE_CHECKING:
 LEAST_VALID_SHARE = 0.95
 
 
-def rows(result: Result, priors: Sequence[float] | None = None) -> Iterator[Row]:
-    weights = None if priors is None else _checked_priors(priors, len(result.axes("class_error")["class"]))
-    for place, labels in cells(result):
-        errors, theory = result["error"][place], result["theory"][place]
-        if weights is not None:
-            errors, theory = weights @ result["class_error"][place], weights @ result["theory_class_error"][place]
-        kind = result["theory_kind"][place] or None
-        yield labels | estimate(errors)._asdict() | {"theory": float(theory), "theory_kind": kind}
+class _Figure(NamedTuple):
+    """What a curve is read by: `values` [..., rule, size, replicate], and `theory` without the replicates."""
+
+    title: str
+    values: Floats
+    theory: Floats
+    guessing: float
+    is_loss: bool
+    weights: Floats | None = None  # Of the classes.
+
+
+def _figure(result: Result, measure: str | None, priors: Sequence[float] | None) -> _Figure:
+    asked, classes = result.study.get("measures", ["error"]), len(result.axes("class_error")["class"])
+    found = measure_named(measure or ("error" if priors is not None else asked[0]))
+    if found.name not in result:
+        raise InputError(f"This study did not measure {found.name}; run it again with --measure {found.name}.")
+    if priors is not None:
+        if found.name != "error":
+            raise InputError(f"Priors weigh the classes' errors, and do not change {found.title}; leave them out.")
+        weights = _checked_priors(priors, classes)
+        values, theory = weights @ result["class_error"], result["theory_class_error"] @ weights
+        return _Figure("weighted error", values, theory, round(1 - float(weights.max()), 12), True, weights)
+    # A measure's formula gives its expected value too, if it needs only the classes' errors.
+    expected = found.formula(Law(result["theory_class_error"]))
+    theory = np.nan * result["theory"] if expected is None else expected
+    return _Figure(found.title, result[found.name], theory, found.guessing(classes), found.is_loss)
+
+
+def rows(result: Result, priors: Sequence[float] | None = None, measure: str | None = None) -> Iterator[Row]:
+    several = result.study.get("measures") if priors is None and measure is None else None
+    for name in several or [measure]:
+        figure = _figure(result, name, priors)
+        for place, labels in cells(result):
+            theory = float(figure.theory[place])
+            known = {"theory": theory, "theory_kind": None if math.isnan(theory) else result["theory_kind"][place]}
+            yield labels | ({"measure": name} if several else {}) | estimate(figure.values[place])._asdict() | known
+
+
+def explained(
+    result: Result, rows: list[Row], priors: Sequence[float] | None = None, measure: str | None = None
+) -> Iterator[Row]:
+    figures = {name: _figure(result, name, priors) for name in {row.get("measure", measure) for row in rows}}
+    for row in rows:
+        figure = figures[row.get("measure", measure)]
+        if len(figures) > 1:
+            yield explain(row | {"measure": figure.title}, "mean", "mean", figure.guessing)
+        else:
+            yield explain({name: row[name] for name in row if name != "measure"}, "mean", figure.title, figure.guessing)
+
+
+def differences(
+    result: Result, first: object, second: object, quantity: str, priors: Sequence[float] | None = None
+) -> list[Row]:
+    return paired_rows(
+        result, first, second, quantity, None if priors is None else _figure(result, quantity, priors).values
+    )
 
 
 def _checked_priors(priors: Sequence[float], classes: int) -> Floats:
@@ -43,7 +103,10 @@ def rows_per_class(size: Label) -> float:
     return float(np.mean([int(count) for count in str(size).split("+")]))
 
 
-def conclusion(result: Result, tolerance: float) -> str:
+def conclusion(
+    result: Result, tolerance: float, priors: Sequence[float] | None = None, measure: str | None = None
+) -> str:
+    figure = _figure(result, measure, priors)
     names, sizes = result.axes("error")["rule"], result.axes("error")["size"]
     if len(names) < 2:
         return ""
@@ -51,10 +114,11 @@ def conclusion(result: Result, tolerance: float) -> str:
     sentences = []
     for place, labels in sweep_points(result):
         parts = []
-        for verdict, run in itertools.groupby(order, partial(_verdict, result, place, tolerance)):
+        for verdict, run in itertools.groupby(order, partial(_verdict, result, figure, place, tolerance)):
             first, *rest = (sizes[i] for i in run)
             parts.append(f"at sizes {first} to {rest[-1]}, {verdict}" if rest else f"at size {first}, {verdict}")
         text = (f"with {describe(labels)}: " if labels else "") + "; ".join(parts)
+        text = f"by {figure.title}, " * (figure.title != MEASURES["error"].title) + text
         sentences.append(f"{text[0].upper()}{text[1:]}.")
     sentences.append(f"A tie is a paired difference under {100 * tolerance:g} points, or under two standard errors.")
     if is_table(result):
@@ -62,9 +126,9 @@ def conclusion(result: Result, tolerance: float) -> str:
     return " ".join(sentences)
 
 
-def _verdict(result: Result, point: Place, tolerance: float, size: int) -> str:
+def _verdict(result: Result, figure: _Figure, point: Place, tolerance: float, size: int) -> str:
     """The best rule at a size, or those that tie."""
-    errors, codes = result["error"][point][:, size], result["status"][point][:, size]
+    errors, codes = figure.values[point][:, size] * (1 if figure.is_loss else -1), result["status"][point][:, size]
     valid, computed = (codes == status.DONE).sum(axis=1), (codes != status.PENDING).sum(axis=1)
     eligible = (valid > 1) & (valid >= LEAST_VALID_SHARE * computed) & (result["oracle"][point][:, size] == 0)
     candidates = np.flatnonzero(eligible).tolist()
@@ -73,7 +137,7 @@ def _verdict(result: Result, point: Place, tolerance: float, size: int) -> str:
     if not candidates:
         return "no rule can be judged"
     best = min(candidates, key=lambda i: estimate(errors[i]).mean)
-    if not _beats_guessing(result, estimate(errors[best])):
+    if not _beats_guessing(result, figure, (*point, best, size)):
         return "no rule clearly beats guessing"
     gaps = {i: estimate(errors[i] - errors[best]) for i in candidates}
     names = result.axes("error")["rule"]
@@ -81,20 +145,26 @@ def _verdict(result: Result, point: Place, tolerance: float, size: int) -> str:
     return f"{', '.join(others)} and {last} tie" if others else f"{last} is best"
 
 
-def _beats_guessing(result: Result, error: Estimate) -> bool:
+def _beats_guessing(result: Result, figure: _Figure, place: Place) -> bool:
     """By two standard errors. On a table they include the luck of its rows, which no number of splits removes."""
     classes = len(result.axes("class_error")["class"])
-    chance = 1 - 1 / classes
-    rows = max(float(np.sum(1 / source.get("class_sizes", math.inf))) for source in result._sources)
-    return error.mean < chance - 2 * math.hypot(error.se, math.sqrt(chance * (1 - chance) * rows) / classes)
+    weights = np.full(classes, 1 / classes) if figure.weights is None else figure.weights
+    if figure.title == MEASURES["auc"].title:
+        loss, chance, variances = estimate(1 - figure.values[place]), 0.5, np.full(2, 1 / 12)
+    else:  # Guessing can give one class's rate any value, so a rule is held to its error.
+        loss = estimate(weights @ result["class_error"][place])
+        chance, variances = 1 - weights.max(), weights**2 * (classes - 1) / classes**2
+    sizes = (source.get("class_groups", source.get("class_sizes", math.inf)) for source in result._sources)
+    return bool(loss.mean < chance - 2 * math.hypot(loss.se, math.sqrt(max(np.sum(variances / n) for n in sizes))))
 
 
 def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
     from fastslp.results import _style
 
-    quantity = quantity or "error"
+    quantity = quantity or result.study.get("measures", ["error"])[0]
     if list(result.axes(quantity)) != list(result.axes("status")):
         raise InputError(f"{quantity} is not one number per replicate; plot another quantity, such as error.")
+    figure = _figure(result, quantity, None) if quantity in MEASURES else None
     sizes = result.axes("error")["size"]
     order = np.argsort([rows_per_class(size) for size in sizes], kind="stable")
     # Unequal counts have no place on a scale of rows per class, so then the sizes are only set side by side.
@@ -107,7 +177,7 @@ def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
     shown, kinds = [], set()
     for (place, labels), style in zip(lines, _style.styles(names), strict=True):
         mean, se = np.array([estimate(result[quantity][place][i])[:2] for i in order]).T
-        theory = result["theory"][place][order] if quantity == "error" else np.full(x.size, np.nan)
+        theory = figure.theory[place][order] if figure else np.full(x.size, np.nan)
         known = np.isfinite(theory)
         ax.plot(x, theory, **_style.varied(style, marker="_" if known.sum() == 1 else "", markersize=14))
         if (known != np.isfinite(mean)).any():
@@ -127,5 +197,8 @@ def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
         ax.set_xticks(x, [str(sizes[i]) for i in order])
     if shown and min(shown) > 0 and max(shown) > 4 * min(shown):
         _style.log_axis(ax, "y")
-    ax.set(xlabel="Rows per class", ylabel=f"Mean {quantity.replace('_', ' ')}, with 95% interval")
+    ax.set(
+        xlabel="Rows per class",
+        ylabel=f"Mean {figure.title if figure else quantity.replace('_', ' ')}, with 95% interval",
+    )
     _style.set_title(ax, source_title(result))

@@ -1,31 +1,42 @@
 """A result's caveats, each said once."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 
+from fastslp._core.errors import FastslpWarning, NoFitWarning, TableWarning
 from fastslp._core.status import MEANINGS, reason
 from fastslp.results._result import Result
 from fastslp.results._statistics import describe, group_axis, series
 from fastslp_kernels.base import status
 
+Category = type[FastslpWarning]
+
 # The study writes its own note on too few rows, with the number that the rule needs.
 _UNEXPLAINED = [code for code in MEANINGS if code not in (status.PENDING, status.DONE, status.TOO_FEW_ROWS)]
 
 
-def notes(result: Result) -> list[str]:
-    axis, found = group_axis(result), []
+def notes(result: Result, categories: Mapping[str, Category]) -> list[tuple[str, Category]]:
+    """Each with its class of warning. `categories` has those of the cells' own notes, while the study is at hand."""
+    doubts = dict.fromkeys(line for source in result._sources for line in source.get("doubts", "").splitlines())
+    axis, found = group_axis(result), list[tuple[str, Category]]((line, TableWarning) for line in doubts)
     for place, labels in series(result):
-        places: dict[str, list[str]] = defaultdict(list)
+        places: dict[tuple[str, Category], list[str]] = defaultdict(list)
         for i, group in enumerate(result.axes("status")[axis]):
             tally = np.bincount(result["status"][place][i], minlength=len(MEANINGS))
             for code in _UNEXPLAINED:
                 if tally[code]:
                     share = f"{tally[code]:,} of {tally.sum() - tally[status.PENDING]:,} sets"
-                    places[f"no fit, as {reason(code)}. The means leave those sets out."].append(f"{group} ({share})")
+                    places[f"no fit, as {reason(code)}. The means leave those sets out.", NoFitWarning].append(
+                        f"{group} ({share})"
+                    )
             for line in str(result["note"][place][i]).splitlines():
-                places[line].append(str(group))
-        found += [f"{describe(labels)} at {axis} {', '.join(groups)}: {text}" for text, groups in places.items()]
+                places[line, categories.get(line, FastslpWarning)].append(str(group))
+        found += [
+            (f"{describe(labels)} at {axis} {', '.join(groups)}: {text}", kind)
+            for (text, kind), groups in places.items()
+        ]
     return found
 
 

@@ -1,9 +1,10 @@
 """The outcome of a study."""
 
 import importlib
+import inspect
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 Label = int | float | str
 Row = dict[str, Any]
 
-# Each kind has a module here, `_curve.py` and so on, with the functions rows, draw and conclusion.
+# Each kind has a module here, `_curve.py` and so on, with rows, explained, differences, conclusion and draw.
 KINDS = ("curve", "trajectory", "select", "wishart")
 
 
@@ -61,28 +62,79 @@ class Result:
         """Why fits are missing, and what else changes how the numbers should be read."""
         from fastslp.results._notes import notes
 
-        return notes(self)
+        return [text for text, _ in notes(self, {})]
 
-    def summary(self, *, priors: Sequence[float] | None = None) -> "pd.DataFrame":
-        """Means over the valid replicates, with standard errors. `priors` weighs the classes of a learning curve."""
-        return _frame(self._rows(priors))
+    def summary(self, *, priors: Sequence[float] | None = None, measure: str | None = None) -> "pd.DataFrame":
+        """Means over the valid replicates, with standard errors.
 
-    def compare(self, first: object, second: object, *, quantity: str = "error") -> "pd.DataFrame":
-        """`first` less `second`, paired on the replicates where both are valid. Each is a rule or a hidden size."""
-        from fastslp.results._statistics import paired_rows
+        Args:
+            priors: Weigh the classes' errors of a learning curve, as (0.9, 0.1).
+            measure: One of the study's measures; all that it was asked for by default.
 
-        return _frame(paired_rows(self, first, second, quantity))
+        Examples:
+            >>> curve = fs.learning_curve(fs.Gaussian.named("C"), ["euclidean"], [15], seed=1)
+            >>> list(curve.summary())
+            ['rule', 'size', 'mean', 'se', 'sd', 'valid', 'theory', 'theory_kind']
+        """
+        return _frame(rows_of(self, priors=priors, measure=measure))
 
-    def conclusion(self, *, tolerance: float = TOLERANCE) -> str:
-        """What the study shows, in words. Errors that differ by less than `tolerance` tie."""
-        return str(self._view.conclusion(self, checked_tolerance(tolerance)))
+    def compare(
+        self,
+        first: object,
+        second: object,
+        *,
+        quantity: str = "error",
+        measure: str | None = None,
+        priors: Sequence[float] | None = None,
+    ) -> "pd.DataFrame":
+        """The mean difference of two rules or hidden sizes, paired on the replicates where both are valid.
+
+        Args:
+            first: A rule's label, or a hidden size.
+            second: The one that is subtracted.
+            quantity: Any that has replicates.
+            measure: A measure, in place of the quantity.
+            priors: Weigh the classes' errors of a learning curve.
+
+        Examples:
+            >>> curve = fs.learning_curve(fs.Gaussian.named("C"), ["euclidean", "fisher"], [15], seed=1)
+            >>> curve.compare("fisher", "euclidean")["difference"].round(2).tolist()
+            [0.07]
+        """
+        return _frame(differences_of(self, first, second, measure or quantity, priors))
+
+    def conclusion(
+        self, *, tolerance: float = TOLERANCE, measure: str | None = None, priors: Sequence[float] | None = None
+    ) -> str:
+        """What the study shows, in words.
+
+        Args:
+            tolerance: Figures that differ by less than this tie.
+            measure: What to judge a learning curve by; the first of its measures by default.
+            priors: Weigh the classes' errors of a learning curve.
+
+        Examples:
+            >>> curve = fs.learning_curve(fs.Gaussian.named("C"), ["euclidean", "fisher"], [15], seed=1)
+            >>> curve.conclusion().partition(".")[0]
+            'At size 15, euclidean is best'
+        """
+        return str(_ask(self, "conclusion", checked_tolerance(tolerance), priors=priors, measure=measure))
 
     def plot(self, ax: "Axes | None" = None, *, quantity: str | None = None) -> "Axes":
-        """Draws the study, or another of its quantities, on `ax` or on a new figure."""
+        """Draws the study, and returns the axes.
+
+        Args:
+            ax: Matplotlib axes; those of a new figure by default.
+            quantity: Another of its quantities or measures to draw.
+
+        Examples:
+            >>> fs.learning_curve(fs.Gaussian.named("C"), ["euclidean"], [5, 15], seed=1).plot().get_xlabel()
+            'Rows per class'
+        """
         from fastslp.results._style import axes_or_new, finish
 
         ax = axes_or_new(ax)
-        self._view.draw(self, ax, quantity)
+        view_of(self).draw(self, ax, quantity)
         finish(ax)
         return ax
 
@@ -107,16 +159,54 @@ class Result:
         # TOML's integers end at 2^63.
         return tomli_w.dumps(study | {"seed": self.seed if self.seed < 2**63 else str(self.seed)})
 
-    @property
-    def _view(self) -> ModuleType:
-        return importlib.import_module(f"fastslp.results._{self.kind}")
 
-    def _rows(self, priors: Sequence[float] | None = None) -> list[Row]:
-        if priors is None:
-            return list(self._view.rows(self))
-        if self.kind != "curve":
-            raise InputError(f"Priors weigh the classes of a learning curve, and this is a {self.kind} study.")
-        return list(self._view.rows(self, priors))
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """A result's own dictionaries, for the code that fills and stores it."""
+
+    kind: str
+    seed: int
+    study: dict[str, Any]
+    arrays: dict[str, Array]
+    dimensions: dict[str, tuple[str, ...]]
+    labels: dict[str, Sequence[Label]]
+    sources: list[dict[str, Any]]
+    provenance: dict[str, Any]
+
+    @classmethod
+    def of(cls, result: Result) -> "Contents":
+        return cls(*(getattr(result, one.name) for one in fields(result)))
+
+    def result(self) -> Result:
+        return Result(*(getattr(self, one.name) for one in fields(self)))
+
+    def __getitem__(self, quantity: str) -> Array:
+        return self.arrays[quantity]
+
+
+def view_of(result: Result) -> ModuleType:
+    return importlib.import_module(f"fastslp.results._{result.kind}")
+
+
+def _ask(result: Result, function: str, *arguments: object, **options: object) -> Any:
+    """Calls a function of the kind's module, with those options that were given."""
+    call = getattr(view_of(result), function)
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() - inspect.signature(call).parameters.keys():
+        raise InputError(f"{name} is for a learning curve, and this is a {result.kind} study; leave it out.")
+    return call(result, *arguments, **given)
+
+
+def rows_of(result: Result, *, for_reading: bool = False, **options: object) -> list[Row]:
+    """`for_reading`, the columns say what they are, and what guessing would give."""
+    rows = list(_ask(result, "rows", **options))
+    return list(_ask(result, "explained", rows, **options)) if for_reading and rows else rows
+
+
+def differences_of(
+    result: Result, first: object, second: object, quantity: str, priors: Sequence[float] | None = None
+) -> list[Row]:
+    return list(_ask(result, "differences", first, second, quantity, priors=priors))
 
 
 def _frame(rows: list[Row]) -> "pd.DataFrame":

@@ -8,9 +8,19 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fastslp._core.errors import InputError
-from fastslp.results._origin import is_table, source_title
 from fastslp.results._result import Result, Row
-from fastslp.results._statistics import Place, cells, describe, estimate, series, sweep_points
+from fastslp.results._statistics import (
+    Place,
+    cells,
+    describe,
+    estimate,
+    explain,
+    is_table,
+    paired_rows,
+    series,
+    source_title,
+    sweep_points,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,6 +39,13 @@ def rows(result: Result) -> Iterator[Row]:
             row |= {name: found.mean} | {f"{name}_{spread}": getattr(found, spread) for spread in wanted}
         floors = {name: float(result[name][place]) for name in ("bayes_error", "bayes_mse") if name in result}
         yield row | floors | {"valid": found.valid}
+
+
+def explained(result: Result, rows: list[Row]) -> list[Row]:
+    return [explain(row, "error", "balanced error", 1 - 1 / len(result.axes("class_error")["class"])) for row in rows]
+
+
+differences = paired_rows
 
 
 def criterion(result: Result, labels: Row) -> str:

@@ -62,7 +62,8 @@ def describe(labels: Row) -> str:
     return ", ".join(str(value) if axis == "rule" else f"{axis}={value}" for axis, value in labels.items())
 
 
-def paired_rows(result: Result, first: object, second: object, quantity: str) -> list[Row]:
+def paired_rows(result: Result, first: object, second: object, quantity: str, own: Floats | None = None) -> list[Row]:
+    """`own` values take the place of the quantity's."""
     axes, axis = dict(result.axes(quantity)), member_axis(result)
     if axes.pop("replicate", None) is None:
         raise InputError(f"{quantity} has no replicates to pair; choose a simulated quantity.")
@@ -70,10 +71,27 @@ def paired_rows(result: Result, first: object, second: object, quantity: str) ->
     for label in (first, second):
         if str(label) not in names:
             raise unknown(axis, str(label), names)
-    values = np.moveaxis(result[quantity], position, 0)
+    values = np.moveaxis(result[quantity] if own is None else own, position, 0)
     one, other = values[names.index(str(first))], values[names.index(str(second))]
     rows = []
     for place, labels in grid(axes):
         difference = estimate(one[place] - other[place])
         rows.append(labels | {"difference": difference.mean, "se": difference.se, "valid": difference.valid})
     return rows
+
+
+def explain(row: Row, column: str, title: str, guessing: float) -> Row:
+    """The row with a column under its full name, and the level of guessing at the end."""
+    return {title.replace(" ", "_").lower() if name == column else name: value for name, value in row.items()} | {
+        "guessing": guessing
+    }
+
+
+def is_table(result: Result) -> bool:
+    return bool(result._sources[0]["kind"] == "table")
+
+
+def source_title(result: Result) -> str:
+    names = [str(source["name"]) for source in result._sources]
+    name = names[0] if len(names) == 1 else ", ".join(dict.fromkeys(name.partition(":")[0] for name in names))
+    return name if is_table(result) else f"Model {name}"

@@ -25,6 +25,7 @@ RULES = {
     "min-error": ("#999933", ">"),
     "gibbs": ("#AA4499", "h"),
     "perceptron-cv": ("#332288", "p"),
+    "network": ("#44AA99", "*"),
 }
 MARKERS = [marker for _, marker in RULES.values()]
 _DASHES = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3))]

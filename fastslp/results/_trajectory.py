@@ -7,15 +7,14 @@ import numpy as np
 
 from fastslp._core.arrays import Floats
 from fastslp._core.errors import unknown
-from fastslp.results._origin import is_table, source_title
 from fastslp.results._result import Result, Row
-from fastslp.results._statistics import Place, cells, describe, estimate
+from fastslp.results._statistics import Place, cells, describe, estimate, explain, is_table, paired_rows, source_title
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _TITLES = {
-    "error": "Mean error, with 95% interval",
+    "error": "Mean balanced error, with 95% interval",
     "training_error": "Mean training error",
     "cost": "Mean cost",
     "margin": "Mean margin",
@@ -37,6 +36,13 @@ def rows(result: Result) -> Iterator[Row]:
                     f"angle:{name}": estimate(result["angle"][place][i, t]).mean for i, name in enumerate(references)
                 }
                 yield labels | {"iteration": iteration, **error._asdict(), **means}
+
+
+def explained(result: Result, rows: list[Row]) -> list[Row]:
+    return [explain(row, "mean", "balanced error", 0.5) for row in rows]
+
+
+differences = paired_rows
 
 
 def conclusion(result: Result, tolerance: float) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from fastslp._core.arrays import Floats
 from fastslp._core.errors import unknown
 from fastslp.results._result import Result, Row
-from fastslp.results._statistics import Estimate, cells, estimate
+from fastslp.results._statistics import Estimate, cells, estimate, paired_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,6 +37,13 @@ def rows(result: Result) -> Iterator[Row]:
             has_se = abs(labels["p"] - labels["dof"]) > _LEAST_GAPS.get(name, -1)
             simulated = {"mean": value.mean, "se": value.se if has_se else math.nan, "valid": value.valid}
             yield labels | {"statistic": name, **simulated, "theory": theory, "converges": math.isfinite(theory)}
+
+
+def explained(result: Result, rows: list[Row]) -> list[Row]:
+    return rows
+
+
+differences = paired_rows
 
 
 def conclusion(result: Result, tolerance: float) -> str:

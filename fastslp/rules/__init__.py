@@ -1,9 +1,11 @@
 """Classification rules. Each has a text form too: `RDA(ridge=1)` is "rda:ridge=1"."""
 
+from fastslp.rules._foreign import Custom
 from fastslp.rules._gibbs import Gibbs
 from fastslp.rules._least_squares import LeastSquares, PseudoFisher
 from fastslp.rules._margin import MaxMargin
 from fastslp.rules._min_error import MinError
+from fastslp.rules._network import Network
 from fastslp.rules._perceptron import Perceptron, PerceptronCV
 from fastslp.rules._plain import Euclidean, Fisher
 from fastslp.rules._rda import RDA
@@ -12,12 +14,14 @@ from fastslp.rules._rule import Rule
 
 __all__ = [
     "RDA",
+    "Custom",
     "Euclidean",
     "Fisher",
     "Gibbs",
     "LeastSquares",
     "MaxMargin",
     "MinError",
+    "Network",
     "Perceptron",
     "PerceptronCV",
     "PseudoFisher",

@@ -1,21 +1,22 @@
 """Fitting a rule to a user's own learning sets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastslp._core.arrays import Array, Floats, finite_array
-from fastslp._core.errors import InputError, warn
+from fastslp._core.arrays import Array, Floats, finite_array, learnable
+from fastslp._core.errors import InputError, NoFitWarning, warn
 from fastslp._core.labels import encode_labels
 from fastslp._core.limits import require_memory
+from fastslp._core.parts import SCORED_FLOATS, Fit, Setting
 from fastslp._core.sets import Sets
 from fastslp._core.streams import resolve_seed
-from fastslp.rules._pairs import fit_pairs, vote
-from fastslp.rules._planes import Planes
-from fastslp.rules._rule import Rule, Setting
-from fastslp.rules._text import as_rule
+from fastslp.rules._learner import Learner
+from fastslp.rules._pairs import from_hyperplanes
+from fastslp.rules._rule import Rule
 from fastslp_kernels.base import layout, status
 
 
@@ -24,7 +25,8 @@ class Fitted:
     """Hyperplanes in the original units. A positive score, weights'x + bias, means the second class.
 
     `weights` is [p] and `bias` a number. A batch puts an axis of replicates in front. More than two classes put an
-    axis of pairs after that, in the order (0, 1), (0, 2), ..., (1, 2), ... A fit that does not exist is NaN.
+    axis of pairs after that, in the order (0, 1), (0, 2), ..., (1, 2), ... A fit that does not exist is NaN, and so
+    are the weights of a rule that is not linear.
     """
 
     rule: Rule
@@ -33,6 +35,7 @@ class Fitted:
     bias: Floats
     seed: int
     _features: list[Any] | None = field(default=None, repr=False)  # The columns, if X was a frame.
+    _fit: Fit | None = field(default=None, repr=False)  # Without it, the weights are the fit.
 
     def predict(self, X: ArrayLike) -> Array:
         """The label of each row of X [rows, p]; for a batch, [replicate, rows]. Pairs of classes vote."""
@@ -43,13 +46,20 @@ class Fitted:
         rows, p = finite_array("X", X), self.weights.shape[-1]
         if rows.ndim != 2 or rows.shape[1] != p:
             raise InputError(f"X has shape {rows.shape}; give rows of {p} features.")
-        if np.isnan(self.bias).any():
-            raise InputError(f"{self.rule} has no fit here, so it cannot predict; use another rule or more rows.")
         count = len(self.classes)
-        pairs = count * (count - 1) // 2
-        weights, bias = layout.pad(self.weights.reshape(-1, pairs, p)), np.array(self.bias).reshape(-1, pairs)
-        codes = vote(weights, bias, layout.pad(rows.T), len(rows), count)
+        bias = np.reshape(self.bias, (-1, count * (count - 1) // 2))
+        fit = self._fit or from_hyperplanes(self.weights.reshape(*bias.shape, p), bias, count)
+        if (fit.status != status.DONE).any() or (self._fit is None and np.isnan(bias).any()):
+            raise InputError(f"{self.rule} has no fit here, so it cannot predict; use another rule or more rows.")
+        codes = on_rows(fit.classify, rows)
         return np.array(self.classes)[codes if np.ndim(self.bias) > (count > 2) else codes[0]]
+
+
+def on_rows(method: Callable[[Floats], Array], X: Floats) -> Array:
+    """A fit's scores or classes, of its last version, for any number of rows X [m, p]."""
+    length = max(1, SCORED_FLOATS // X.shape[1])
+    parts = [X[start : start + length] for start in range(0, len(X), length)] or [np.zeros((1, X.shape[1]))]
+    return np.concatenate([method(layout.pad(rows[None]))[:, -1] for rows in parts], axis=-1)[..., : len(X)]
 
 
 def _columns_of(X: Any) -> list[Any] | None:
@@ -62,34 +72,56 @@ def as_sets(X: ArrayLike, y: ArrayLike, seed: int | None) -> tuple[Sets, tuple[A
     if rows.ndim not in (2, 3) or rows.size == 0:
         raise InputError(f"X has shape {rows.shape}; give one set [n, p], or a batch [replicate, n, p].")
     classes, codes = encode_labels(y, rows.shape[-2])
-    batch = layout.pad(rows.reshape(-1, *rows.shape[-2:])[:, np.argsort(codes, kind="stable")])
-    return Sets(batch, rows.shape[-1], tuple(np.bincount(codes).tolist()), resolve_seed(seed)), classes, rows.ndim == 3
+    features = tuple(map(str, _columns_of(X) or ())) or None
+    batch, n, p = learnable(rows, features), *rows.shape[-2:]
+    chosen = np.argsort(codes, kind="stable") + n * np.arange(rows.size // (n * p))[:, None]
+    counts, pool = tuple(np.bincount(codes).tolist()), layout.pad(batch.reshape(-1, p))
+    return Sets(pool, p, counts, resolve_seed(seed), chosen=chosen, features=features), classes, rows.ndim == 3
 
 
-def fit_own_sets(rule: Rule, sets: Sets) -> Planes:
+def fit_own_sets(learner: Learner, sets: Sets) -> Fit:
     """Warns of fits that should not be trusted. Those that do not exist are the caller's to explain."""
-    rule._check(Setting(sets.p))
-    require_memory(8 * len(sets) * rule._working_floats(sets.n, sets.p), f"Fitting {rule}", "fit less at a time")
-    planes = fit_pairs(rule, sets)
-    for note in rule._notes(planes.extras) if planes.extras else []:
-        warn(f"{rule}: {note}")
-    return planes
+    learner.check(Setting(sets.p, len(sets.counts), [sets.counts]))
+    require_memory(8 * len(sets) * learner.working_floats(sets.n, sets.p), f"Fitting {learner}", "fit less at a time")
+    fit = learner.fit(sets)
+    for note in learner.notes(fit.extras):
+        warn(f"{learner}: {note}")
+    return fit
+
+
+def why_no_fit(learner: Learner, sets: Sets, fit: Fit, code: int) -> str:
+    first = int(np.argmax(fit.status == code))
+    more = learner.diagnosis(code, sets.subset(np.arange(sets.n), slice(first, first + 1)))
+    return learner.reason(code, sets.counts, sets.p) + f"; {more}" * bool(more)
+
+
+def weights_of(fit: Fit, p: int, classes: int) -> tuple[Floats, Floats]:
+    """Of the last version, [replicate, pair, p] and [replicate, pair]. NaN if the fit has none."""
+    if (planes := fit.hyperplanes()) is None:
+        bias = np.full((len(fit.status), classes * (classes - 1) // 2), np.nan)
+        return np.full((*bias.shape, p), np.nan), bias
+    return planes[0][:, -1, :, :p].copy(), planes[1][:, -1].copy()
 
 
 def fit(rule: str | Rule, X: ArrayLike, y: ArrayLike, *, seed: int | None = None) -> Fitted:
-    """Fits a rule to one set X [n, p], or to a batch [replicate, n, p] that shares the labels y [n].
+    """Fits a rule to your own rows. A warning says why a fit does not exist.
 
-    The seed matters only to rules that draw: `gibbs`, `min-error` and a perceptron with a random start.
-    A warning says why a fit does not exist.
+    Args:
+        rule: Text, or one of `fastslp.rules`.
+        X: One set [n, p], or a batch [replicate, n, p].
+        y: The labels [n], which a batch shares.
+        seed: It matters only to rules that draw, such as `gibbs`, `min-error` and `network`.
+
+    Examples:
+        >>> fitted = fs.fit("fisher", [[0], [2], [4], [6]], ["a", "a", "b", "b"])
+        >>> fitted.weights, float(fitted.bias), fitted.predict([[5]]).tolist()
+        (array([2.]), -6.0, ['b'])
     """
-    rule = as_rule(rule)
-    sets, classes, is_batch = as_sets(X, y, seed)
-    planes = fit_own_sets(rule, sets)
-    for code, count in zip(*np.unique(planes.status[planes.status != status.DONE], return_counts=True), strict=True):
+    learner, (sets, classes, is_batch) = Learner(rule), as_sets(X, y, seed)
+    found = fit_own_sets(learner, sets)
+    for code, count in zip(*np.unique(found.status[found.status != status.DONE], return_counts=True), strict=True):
         where = f" for {count} of {len(sets)} sets" if is_batch else ""
-        warn(f"{rule} has no fit{where}: {rule._reason(code, sets.counts, sets.p)}.")
-    # Of a rule that draws several hyperplanes, a fitted model is the last.
-    place = (slice(None) if is_batch else 0, -1, slice(None) if len(classes) > 2 else 0)
-    return Fitted(
-        rule, classes, planes.weights[place][..., : sets.p].copy(), planes.bias[place], sets.seed, _columns_of(X)
-    )
+        warn(f"{learner.rule} has no fit{where}: {why_no_fit(learner, sets, found, code)}.", NoFitWarning)
+    weights, bias = weights_of(found, sets.p, len(classes))
+    place = (slice(None) if is_batch else 0, slice(None) if len(classes) > 2 else 0)
+    return Fitted(learner.rule, classes, weights[place], bias[place], sets.seed, _columns_of(X), found)

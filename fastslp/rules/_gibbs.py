@@ -10,12 +10,13 @@ from pydantic import Field, model_validator
 from fastslp._core.arrays import Floats
 from fastslp._core.errors import InputError
 from fastslp._core.options import Count, NotNegative, Whole
+from fastslp._core.parts import Setting
 from fastslp._core.sets import Sets
 from fastslp._core.sizes import Counts
 from fastslp._core.stopping import WORK_PER_CALL, check_stop
 from fastslp.rules._margin import MaxMargin
 from fastslp.rules._planes import Planes, scores_at
-from fastslp.rules._rule import Rule, Setting
+from fastslp.rules._rule import Rule
 from fastslp_kernels.base import layout, philox, status
 from fastslp_kernels.rules import billiard, gibbs
 

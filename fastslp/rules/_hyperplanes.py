@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastslp._core.arrays import Floats
-from fastslp._core.errors import InputError, warn
+from fastslp._core.errors import InputError, NoFitWarning, warn
 from fastslp._core.limits import require_memory
 from fastslp.rules._fit import as_sets
 from fastslp.rules._gibbs import Gibbs, Sample
@@ -65,7 +65,7 @@ def sample_hyperplanes(
     require_memory(8 * floats, "This sample", "ask for fewer draws, or give fewer rows")
     planes = rule._fit(sets)
     if (code := planes.status[0]) != status.DONE:
-        warn(f"There are no hyperplanes: {rule._reason(code, sets.counts, sets.p)}.")
+        warn(f"There are no hyperplanes: {rule._reason(code, sets.counts, sets.p)}.", NoFitWarning)
         bias, margins = np.full((2, rule.draws), np.nan)
         weights = np.full((rule.draws, sets.p), np.nan)
         return Hyperplanes(rule, classes, weights, bias, margins, math.nan, math.nan, sets.seed)

@@ -1,6 +1,5 @@
 """Two ways to carry Fisher's rule below p + 2 rows. They agree where it exists, and are orthogonal where n - 2 < p."""
 
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -29,7 +28,7 @@ class PseudoFisher(Rule):
     def _solve(self, sets: Sets) -> Planes:
         planes = quick_fisher(sets)[0] if sets.n - 2 >= sets.p else Planes.blank(sets, status.PENDING)
         if (pending := planes.status == status.PENDING).any():
-            rest = sets if pending.all() else replace(sets, rows=sets.rows[pending])
+            rest = sets if pending.all() else sets.only(pending)
             solved = pseudo_solve(rest, sets.counts[0], class_means(rest)[0])
             planes.weights[pending], planes.status[pending] = solved.weights * (sets.n - 2), solved.status
         return through_midpoint(planes, sets)

@@ -1,6 +1,5 @@
 """The minimum-empirical-error rule."""
 
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -31,7 +30,7 @@ class MinError(Rule):
         planes = widest_margin(sets, signs_of(sets))
         places = np.flatnonzero(planes.status == status.INSEPARABLE)
         if places.size:
-            hard = replace(sets, rows=sets.rows[places])
+            hard = sets.only(places)
             kept = _rows_to_keep(hard, sets.first + places)
             found = widest_margin(hard, kept)
             found.status[found.status == status.INSEPARABLE] = status.NOT_CONVERGED  # The search separated these rows.

@@ -1,39 +1,99 @@
-"""More than two classes: a hyperplane for each pair, and a vote."""
+"""More than two classes, for a rule of two: a fit for each pair, and a vote."""
 
-import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
-from fastslp._core.arrays import Floats, Integers
-from fastslp._core.sets import Judge, Sets
-from fastslp.rules._planes import Planes
-from fastslp.rules._rule import Rule
+from fastslp._core.arrays import Floats
+from fastslp._core.parts import Fit
+from fastslp._core.sets import EVERY, Sets
+from fastslp._core.storing import Stored
+from fastslp.rules._planes import Planes, pairs_of
 from fastslp_kernels.base import layout, status
-from fastslp_kernels.data import scoring
 
 
-def fit_pairs(rule: Rule, sets: Sets, judge_of: Callable[[tuple[int, int]], Judge] | None = None) -> Planes:
-    """Planes with an axis of pairs after that of hyperplanes. If any pair has no fit, the replicate has none."""
-    if len(sets.counts) == 2:
-        planes = rule._fit(sets)
-        return replace(planes, weights=planes.weights[:, :, None], bias=planes.bias[:, :, None])
+class Votes(Fit):
+    """A class's score is the pairs that it wins, and up to a third of a vote for its summed distances, to break ties.
+
+    If any pair has no fit, the replicate has none.
+    """
+
+    form: ClassVar[str] = "votes"
+
+    def __init__(self, fits: Sequence[Fit], classes: int):
+        self.fits, self.classes = fits, classes
+        self.status = np.max([fit.status for fit in fits], axis=0)
+        names = dict.fromkeys(name for fit in fits for name in fit.extras)
+        lost = np.nan * self.status
+        self.extras = {name: np.mean([fit.extras.get(name, lost) for fit in fits], axis=0) for name in names}
+
+    @property
+    def versions(self) -> int:
+        return max(fit.versions for fit in self.fits)
+
+    @property
+    def holds_rows(self) -> bool:
+        return self.fits[0].holds_rows
+
+    def scores(self, rows: Floats, part: slice = EVERY) -> Floats:
+        shape = (len(self.status[part]), self.versions, rows.shape[1])
+        (wins, distances), whole = np.zeros((2, self.classes, *shape)), np.zeros(shape)
+        for (a, b), fit in zip(pairs_of(self.classes), self.fits, strict=True):
+            distance = fit.scores(rows, part)[:, :, 0]
+            if isinstance(fit, Planes):
+                distance /= np.hypot.reduce(np.abs(fit.weights[part]), axis=2, keepdims=True)
+            wins[a] += distance <= 0
+            wins[b] += distance > 0
+            distances[a] -= distance
+            distances[b] += distance
+            whole += np.abs(distance)
+        return np.moveaxis(np.asarray(wins + distances / (3 * np.where(whole > 0, whole, 1))), 0, 2)
+
+    def hyperplanes(self) -> tuple[Floats, Floats] | None:
+        planes = [one for fit in self.fits if (one := fit.hyperplanes())]
+        if len(planes) < len(self.fits):
+            return None
+        weights, bias = (np.concatenate(np.broadcast_arrays(*side), axis=2) for side in zip(*planes, strict=True))
+        weights[self.status != status.DONE] = bias[self.status != status.DONE] = np.nan
+        return weights, bias
+
+    def save(self, p: int) -> Stored:
+        parts = [fit.save(p) for fit in self.fits]
+        if parts[0].form != _Linear.form:
+            return Stored(self.form, {}, {}, parts)
+        return parts[0]._replace(arrays={n: np.concatenate([one.arrays[n] for one in parts]) for n in parts[0].arrays})
+
+    @classmethod
+    def load(cls, stored: Stored, p: int, classes: int) -> Fit:
+        return cls([part.restored(Fit, p, 2) for part, _ in zip(stored.parts, pairs_of(classes), strict=True)], classes)
+
+
+class _Linear(Votes):
+    """The stored form of a hyperplane for each pair, of which two classes have one."""
+
+    form: ClassVar[str] = "linear"
+
+    @classmethod
+    def load(cls, stored: Stored, p: int, classes: int) -> Fit:
+        arrays = stored.checked({"weights": ("pair", "feature"), "bias": ("pair",)}, p, classes)
+        if not arrays["weights"].any(axis=1).all():
+            raise ValueError("weights")
+        return from_hyperplanes(arrays["weights"][None], arrays["bias"][None], classes)
+
+
+def from_hyperplanes(weights: Floats, bias: Floats, classes: int) -> Fit:
+    """`weights` is [replicate, pair, p]."""
+    done = np.full(len(weights), status.DONE, np.int8)
+    fits = [Planes(layout.pad(weights[:, i, None]), bias[:, i, None].copy(), done) for i in range(bias.shape[1])]
+    return fits[0] if classes == 2 else Votes(fits, classes)
+
+
+def fit_pairs(fit_two: Callable[[Sets], Fit], sets: Sets) -> Fit:
     fits = []
-    for number, (a, b) in enumerate(itertools.combinations(range(len(sets.counts)), 2)):
-        rows = sets.take(np.flatnonzero(np.isin(sets.labels, (a, b))))
-        counts, judge = (sets.counts[a], sets.counts[b]), judge_of((a, b)) if judge_of else None
-        fits.append(rule._fit(replace(sets, rows=rows, counts=counts, substream=number, judge=judge)))
-    weights = np.ascontiguousarray(np.stack(np.broadcast_arrays(*(fit.weights for fit in fits)), axis=2))
-    bias = np.ascontiguousarray(np.stack(np.broadcast_arrays(*(fit.bias for fit in fits)), axis=2))
-    codes = np.max([fit.status for fit in fits], axis=0)
-    weights[codes != status.DONE] = bias[codes != status.DONE] = np.nan
-    extras = {name: np.mean([fit.extras.get(name, np.nan * codes) for fit in fits], axis=0) for name in rule._extras}
-    return Planes(weights, bias, codes, extras)
-
-
-def vote(weights: Floats, bias: Floats, columns: Floats, rows: int, classes: int) -> Integers:
-    """The class of each row, [set, row], by the hyperplanes weights[set, pair]. `columns` is the table transposed."""
-    codes = np.empty((len(weights), rows), np.int64)
-    scoring.vote(weights, bias, columns, layout.empty(bias.shape[1], columns.shape[1]), np.empty((2, classes)), codes)
-    return codes
+    for number, pair in enumerate(pairs_of(len(sets.counts))):
+        truth = sets.truth and replace(sets.truth, classes=pair)
+        places, counts = np.flatnonzero(np.isin(sets.labels, pair)), tuple(sets.counts[k] for k in pair)
+        fits.append(fit_two(sets.subset(places, counts=counts, substream=number, truth=truth)))
+    return Votes(fits, len(sets.counts))

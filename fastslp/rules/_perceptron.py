@@ -9,11 +9,12 @@ from pydantic import Field, field_validator, model_validator
 from fastslp._core.arrays import Floats, finite_array
 from fastslp._core.errors import InputError
 from fastslp._core.options import Count, NotNegative, Number, Positive, value_text
+from fastslp._core.parts import Setting
 from fastslp._core.sets import Sets
 from fastslp._core.sizes import Counts
 from fastslp.rules import _stops
 from fastslp.rules._planes import Planes
-from fastslp.rules._rule import Rule, Setting
+from fastslp.rules._rule import Rule
 from fastslp.rules._text import as_rule
 from fastslp.rules._training import PATH_CHUNK, Training
 from fastslp.rules._transforms import Transform
@@ -63,7 +64,10 @@ class Perceptron(Rule):
         if given is None:
             return None
         if isinstance(given, Rule) or (isinstance(given, str) and given.strip()[:1].isalpha()):
-            return str(as_rule(given))
+            rule = as_rule(given)
+            if not (rule._is_ours and rule._is_linear):
+                raise InputError(f"A perceptron cannot start from {rule}; give a linear rule of fastslp's, or weights.")
+            return str(rule)
         if hasattr(given, "weights") and hasattr(given, "bias"):
             given = np.append(given.weights, given.bias)
         weights = finite_array("start", given.split("/") if isinstance(given, str) else given)
@@ -106,10 +110,14 @@ class Perceptron(Rule):
     def _resolved(self) -> dict[str, Any]:
         return super()._resolved() | {"targets": value_text(self._target_values)}
 
+    def _for_model(self) -> Rule:
+        """With equal priors, unless `balance` was turned off by name."""
+        return self if "balance" in self.model_fields_set else self.model_copy(update={"balance": True})
+
     def _check(self, setting: Setting) -> None:
         p = setting.p
         if self._start_rule:
-            self._start_rule._check(setting)
+            self._start_rule._check(setting._replace(p=self._start_rule._features_after(p)))
         elif self.start and (given := self.start.count("/") + 1) not in (p, p + 1):
             raise InputError(f"start has {given} numbers for {p} features; give {p} weights, and then a bias if any.")
 
@@ -119,7 +127,8 @@ class Perceptron(Rule):
                 return "cross-validation needs at least 2 rows of each class"
             counts = tuple(count - math.ceil(count / min(_stops.FOLDS, *counts)) for count in counts)
         cause = super()._shortfall(counts, p)
-        if not cause and self._start_rule and (cause := self._start_rule._shortfall(counts, p)):
+        start = self._start_rule
+        if not cause and start and (cause := start._shortfall(counts, start._features_after(p))):
             cause = cause.replace("it needs", "its start needs")
         return f"in each fold's training part {cause}" if cause and self.stop == "cv" else cause
 
@@ -131,7 +140,9 @@ class Perceptron(Rule):
 
     def _starting_planes(self, sets: Sets) -> Planes | None:
         if self._start_rule:
-            return self._start_rule._fit(sets)
+            fit = self._start_rule._fit(sets)
+            weights, bias = fit.hyperplanes() or Planes.blank(sets).hyperplanes()
+            return Planes(np.ascontiguousarray(weights[:, :, 0]), np.ascontiguousarray(bias[:, :, 0]), fit.status)
         if self.start is None:
             return None
         planes, numbers = Planes.blank(sets), [*map(float, self.start.split("/")), 0.0]

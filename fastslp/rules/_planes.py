@@ -1,22 +1,22 @@
-"""What fitting a rule to a block of sets gives."""
+"""Fits that are linear: a hyperplane for two classes, or a score for each class."""
 
+import itertools
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
 from fastslp._core.arrays import Floats
-from fastslp._core.sets import Sets
+from fastslp._core.parts import Fit
+from fastslp._core.sets import EVERY, Sets
+from fastslp._core.storing import Axes, Stored
 from fastslp_kernels.base import layout, status
-from fastslp_kernels.data import moments
+from fastslp_kernels.data import moments, scoring
 
 
 @dataclass
-class Planes:
-    """`weights` is [replicate, hyperplane, padded p], `bias` [replicate, hyperplane], `status` [replicate].
-
-    Most rules give one hyperplane. Where there are more, a replicate's error is the mean of theirs.
-    `extras` holds a number per replicate for each name in the rule's `_extras`.
-    """
+class Planes(Fit):
+    """`weights` is [replicate, version, padded p], and `bias` [replicate, version]."""
 
     weights: Floats
     bias: Floats
@@ -27,6 +27,59 @@ class Planes:
     def blank(cls, sets: Sets, code: int = status.DONE, planes: int = 1) -> "Planes":
         count = len(sets)
         return cls(layout.zeros(count, planes, sets.width), np.zeros((count, planes)), np.full(count, code, np.int8))
+
+    @property
+    def versions(self) -> int:
+        return int(self.bias.shape[1])
+
+    def scores(self, rows: Floats, part: slice = EVERY) -> Floats:
+        return linear_scores(self.weights[part], self.bias[part], rows)[:, :, None]
+
+    def hyperplanes(self) -> tuple[Floats, Floats]:
+        return self.weights[:, :, None], self.bias[:, :, None]
+
+    def save(self, p: int) -> Stored:
+        arrays = {"weights": self.weights[0, -1:, :p], "bias": self.bias[0, -1:]}
+        return Stored("linear", arrays, {"weights": ("pair", "feature"), "bias": ("pair",)})
+
+
+@dataclass
+class ClassScores(Fit):
+    """A linear score for each class: `weights` is [replicate, class, padded p], and `bias` [replicate, class]."""
+
+    form: ClassVar[str] = "class-scores"
+    axes: ClassVar[Axes] = {"weights": ("class", "feature"), "bias": ("class",)}
+    weights: Floats
+    bias: Floats
+    status: layout.Codes
+    extras: dict[str, Floats] = field(default_factory=dict)
+
+    def scores(self, rows: Floats, part: slice = EVERY) -> Floats:
+        return as_scores(linear_scores(self.weights[part], self.bias[part], rows)[:, None])
+
+    def hyperplanes(self) -> tuple[Floats, Floats]:
+        first, second = np.array(pairs_of(self.bias.shape[1])).T
+        lost = np.where(self.status == status.DONE, 0, np.nan)[:, None]
+        weights, bias = (one.take(second, axis=1) - one.take(first, axis=1) for one in (self.weights, self.bias))
+        return (weights + lost[..., None])[:, None], (bias + lost)[:, None]
+
+
+def pairs_of(classes: int) -> list[tuple[int, int]]:
+    return list(itertools.combinations(range(classes), 2))
+
+
+def as_scores(by_class: Floats) -> Floats:
+    """From a score for each class, [..., class, m], to a fit's scores: two classes share one."""
+    return by_class[..., 1:, :] - by_class[..., :1, :] if by_class.shape[-2] == 2 else by_class
+
+
+def linear_scores(weights: Floats, bias: Floats, rows: Floats) -> Floats:
+    """Of hyperplanes [replicate, any, padded p] on rows [replicate or 1, m, padded p], as [replicate, any, m]."""
+    count, m = len(rows), rows.shape[1]
+    planes = bias.size // count  # Rows that all replicates share meet all their hyperplanes at once.
+    out = layout.pad(np.broadcast_to(bias.reshape(count, 1, planes), (count, m, planes)))
+    scoring.add_products(rows, layout.pad(weights.reshape(count, planes, -1).mT), out)
+    return np.ascontiguousarray(out[..., :planes].mT).reshape(*bias.shape, m)
 
 
 def scores_at(weights: Floats, points: Floats) -> Floats:
@@ -54,8 +107,8 @@ def through_midpoint(planes: Planes, sets: Sets) -> Planes:
 
 def keep_best(planes: Planes, sets: Sets) -> tuple[Planes, Floats, layout.Integers]:
     """The oracle's choice: each replicate's hyperplane of least true error, with that error and its position."""
-    assert sets.judge is not None
-    errors = np.nan_to_num(sets.judge(planes.weights, planes.bias).mean(axis=2), nan=np.inf)
+    assert sets.truth is not None
+    errors = np.nan_to_num(sets.truth.errors(planes).mean(axis=2), nan=np.inf)
     errors[~planes.weights.any(axis=2)] = np.inf
     best = errors.argmin(axis=1)
     return pick(planes, best), errors.min(axis=1), best

@@ -1,6 +1,5 @@
 """Regularised discriminant analysis. The kernels work with A = (n - 2) S, and so with n - 2 times the ridge."""
 
-from dataclasses import replace
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -110,7 +109,7 @@ def _shrunken(sets: Sets) -> Planes:
         if sets.n - 2 < sets.p:
             planes.status[plain] = status.SINGULAR
         else:
-            fisher = Fisher()._solve(replace(sets, rows=sets.rows[plain]))
+            fisher = Fisher()._solve(sets.only(plain))
             planes.weights[plain], planes.status[plain] = fisher.weights, fisher.status
     planes.extras["ridge"] = ridges / (sets.n - 2)
     return through_midpoint(planes, sets)

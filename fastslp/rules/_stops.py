@@ -8,6 +8,7 @@ from fastslp._core.arrays import Array, Floats, Integers
 from fastslp._core.sets import Sets
 from fastslp.rules._planes import Planes, keep_best, pick
 from fastslp.rules._training import Training, had_setback, measure
+from fastslp.sources._splitters import Folds, inner_splits
 from fastslp_kernels.base import status
 
 FOLDS = 5
@@ -55,16 +56,20 @@ def by_validation(training: Training, sets: Sets, noise: Floats | None) -> Plane
     """The least squared error in stratified cross-validation. Each fold has its own transform, step and start."""
     rule, folds = training.rule, min(FOLDS, *sets.counts)
     candidates = np.unique(np.geomspace(1, rule.iterations, CANDIDATES).round().astype(np.int64))
-    # Dealt out in turn, so that the folds are alike even if the rows are in some order.
-    fold_of, labels = np.concatenate([np.arange(count) % folds for count in sets.counts]), sets.labels
-    costs, codes = np.zeros((len(sets), candidates.size)), training.status.copy()
-    for fold in range(folds):
-        inside, outside = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
-        counts, held_out = (tuple(np.bincount(labels[part]).tolist()) for part in (inside, outside))
-        part = Training(rule, replace(sets, rows=sets.take(inside), counts=counts, judge=None), noise)
-        path = part.to_original(part.advance(candidates))
-        costs += measure(rule, sets.take(outside), held_out, training.goals[:, outside], path).cost
-        codes = np.maximum(codes, part.status)
+    costs, codes, is_validated = (
+        np.zeros((len(sets), candidates.size)),
+        training.status.copy(),
+        np.zeros(len(sets), bool),
+    )
+    for part, (inside, outside) in inner_splits(sets, Folds(folds, afresh=True)):
+        fold, held = (
+            Training(rule, sets.subset(inside, part), noise if noise is None else noise[part]),
+            sets.subset(outside, part),
+        )
+        path = fold.to_original(fold.advance(candidates))
+        costs[part] += measure(rule, held.rows, held.counts, training.goals[:, outside], path).cost
+        codes[part], is_validated[part] = np.maximum(codes[part], fold.status), True
+    codes[~is_validated] = status.TOO_FEW_GROUPS
     path = training.advance(candidates)
     # A step that is stable in every fold can be unstable on all the rows, and throw that run far off.
     is_unsound = had_setback(training.cost(training.measure(path))) | np.isnan(costs + path.bias)

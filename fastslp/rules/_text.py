@@ -7,14 +7,14 @@ from fastslp._core.errors import InputError, unknown
 from fastslp._core.options import split_text
 from fastslp.rules._rule import Rule
 
-_OTHER_NAMES = {"lda": "fisher", "nearest-centroid": "euclidean", "slp": "perceptron"}
+_OTHER_NAMES = {"nearest-centroid": "euclidean", "slp": "perceptron"}
 
 
 def rule_types() -> dict[str, type[Rule]]:
     from fastslp import rules
 
     kinds = [getattr(rules, name) for name in rules.__all__]
-    return {kind.name: kind for kind in kinds if kind is not Rule}
+    return {kind.name: kind for kind in kinds if kind not in (Rule, rules.Custom)}
 
 
 def as_rule(rule: str | Rule | Mapping[str, Any]) -> Rule:
@@ -33,6 +33,8 @@ def as_rule(rule: str | Rule | Mapping[str, Any]) -> Rule:
     if kind is None:
         if name.lower() in _OTHER_NAMES:
             raise InputError(f"Unknown rule {name!r}; here it is called {_OTHER_NAMES[name.lower()]}.")
+        if name.lower() == "lda":
+            raise InputError("Unknown rule 'lda'; it is fisher for two classes, but for more fisher votes by pairs.")
         if "," in name:
             raise InputError(f"Unknown rule {name!r}; give one rule at a time, as --rule fisher --rule rda:ridge=1.")
         raise unknown("rule", name, kinds)

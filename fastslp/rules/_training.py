@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fastslp._core.arrays import Array, Floats, Integers
+from fastslp._core.parts import Map
 from fastslp._core.sets import Sets
 from fastslp._core.stopping import WORK_PER_CALL, check_stop
 from fastslp.rules._planes import Planes, scores_at
-from fastslp.rules._transforms import frame_of
+from fastslp.rules._steps import Frame
+from fastslp.rules._transforms import Invertible
 from fastslp_kernels.base import layout, status
 from fastslp_kernels.rules import perceptron, perceptron_lanes, perceptron_setup, unit
 
@@ -87,12 +89,12 @@ def _in_lanes(state: perceptron.State, n: int) -> perceptron.State:
 class Training:
     """Works in the coordinates of the rule's transform: `sets` and every path are in those, and `frame` leads back.
 
-    `noise` [replicate, p + 1] is added to the starting weights and bias.
+    `noise` [replicate, p + 1] is added to the starting weights and bias. `steps` are the maps that led to `original`.
     """
 
-    def __init__(self, rule: "Perceptron", original: Sets, noise: Floats | None):
-        self.rule, self.frame = rule, frame_of(original, rule.transform)
-        self.sets = sets = self.frame.sets
+    def __init__(self, rule: "Perceptron", original: Sets, noise: Floats | None, steps: Sequence[Map] = ()):
+        self.rule, (self._own_maps, sets) = rule, rule._frame(original)
+        self.sets, self.frame = sets, Frame([*steps, *self._own_maps], sets)
         self.goals, self.iteration = goals_of(rule, sets.counts), 0
         self._start, self.status = self._starting_point(original, noise)
         form = choose_form(sets.n, sets.p, rule.decay)
@@ -108,7 +110,10 @@ class Training:
         start, p = layout.zeros(len(original), layout.padded(original.p + 1)), original.p
         given = self.rule._starting_planes(original)
         if given is not None:
-            weights, bias = self.frame.from_original(given.weights, given.bias)
+            weights, bias = given.weights, given.bias
+            for one in self._own_maps:
+                assert isinstance(one, Invertible)
+                weights, bias = one.push_forward(weights, bias)
             start[:, :p], start[:, p] = weights[:, -1, :p], bias[:, -1]
         if noise is not None:
             start[:, : p + 1] += noise
@@ -175,4 +180,4 @@ class Training:
             return measures.cost + self.rule.decay * measures.norm**2 / 2
 
     def to_original(self, path: Planes) -> Planes:
-        return Planes(*self.frame.to_original(path.weights, path.bias), path.status, path.extras)
+        return Planes(*self.frame.pull_back(path.weights, path.bias), path.status, path.extras)

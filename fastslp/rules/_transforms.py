@@ -1,76 +1,146 @@
-"""Changes of coordinates, fitted on the learning set. A rule is fitted in the new ones; its weights come back."""
+"""The step `transform`: changes of coordinates, fitted on the learning set.
 
-import copy
-from dataclasses import replace
-from typing import Literal
+Whitening finds a matrix W for each set, with W S W' = I; a singular S is replaced by its Ledoit-Wolf shrinkage. Rows go
+to Wx, weights go there by W^-T and come back by W'. Any two such matrices differ by a rotation, so W is the one that is
+cheapest to find. Vectors are [replicate, any, padded p].
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
 
 from fastslp._core.arrays import Floats
-from fastslp._core.sets import Sets
+from fastslp._core.parts import Map, Step
+from fastslp._core.sets import EVERY, Sets
+from fastslp._core.storing import Axes, Stored
 from fastslp.rules._planes import scores_at
-from fastslp.rules._whitening import ProductMap, TriangularMap
+from fastslp.rules._slices import gram_room
 from fastslp_kernels.base import layout
-from fastslp_kernels.data import moments
+from fastslp_kernels.data import moments, whitening
 
 Transform = Literal["none", "centre", "zscore", "whiten"]
 
 
-class Frame:
-    """The rows as they are. `sets` holds them in this frame's coordinates."""
-
-    def __init__(self, sets: Sets):
-        self.sets = replace(sets)
-
-    def to_original(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
-        return weights, bias
-
-    def from_original(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
-        return weights, bias
+class Transforming(Step):
+    def fit(self, sets: Sets, value: Transform) -> tuple[list[Map], Sets]:
+        standard, rows = Standardised(*layout.empty(2, len(sets), sets.width)), layout.empty(*sets.rows.shape)
+        moments.standardise(sets.rows, value == "zscore", standard.mean, standard.scale, rows)
+        if value != "whiten":
+            return [standard], sets.with_rows(rows)
+        white = (Stretches if sets.p > sets.n else Triangular).of(_as_two_classes(sets))
+        return [standard, white], sets.with_rows(white.apply(rows), features=None)
 
 
-class Standardised(Frame):
-    """Centred on the mean of all rows and, with `rescale`, of unit variance."""
+def _as_two_classes(sets: Sets) -> Sets:
+    """Rows with the same pooled covariance, for kernels that take two classes."""
+    if len(sets.counts) == 2:
+        return sets
+    classes = [rows - rows[:, :1] for rows in np.split(sets.rows, np.cumsum(sets.counts[:-1]), axis=1)]
+    centred = np.concatenate([rows - rows.mean(axis=1, keepdims=True) for rows in classes], axis=1)
+    factor = np.sqrt((sets.n - 2) / (sets.n - len(classes)))
+    return sets.with_rows(layout.pad(centred * factor), counts=(sets.counts[0], sets.n - sets.counts[0]))
 
-    def __init__(self, sets: Sets, rescale: bool):
-        self.mean, self.scale = layout.empty(2, len(sets), sets.width)
-        rows = layout.empty(*sets.rows.shape)
-        moments.standardise(sets.rows, rescale, self.mean, self.scale, rows)
-        self.sets = replace(sets, rows=rows)
 
-    def to_original(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
+class Invertible(Map):
+    @abstractmethod
+    def push_forward(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
+        """The inverse of `pull_back`."""
+
+
+@dataclass(eq=False)
+class Standardised(Invertible):
+    """Centred on the mean of all rows, and perhaps of unit variance."""
+
+    form: ClassVar[str] = "standardised"
+    axes: ClassVar[Axes] = {"mean": ("feature",), "scale": ("feature",)}
+    mean: Floats
+    scale: Floats
+
+    def apply(self, rows: Floats, part: slice = EVERY) -> Floats:
+        return (rows - self.mean[part, None]) * self.scale[part, None]
+
+    def pull_back(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
         weights = weights * self.scale[:, None]
         return weights, bias - scores_at(weights, self.mean)
 
-    def from_original(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
+    def push_forward(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
         return weights / self.scale[:, None], bias + scores_at(weights, self.mean)
 
 
-class Whitened(Standardised):
-    """Centred, and with the identity as the pooled covariance: regularised, if that is singular."""
+class _Whitening(Invertible):
+    @abstractmethod
+    def _multiply(self, vectors: Floats, part: slice, transposed: bool, inverted: bool, out: Floats) -> None: ...
 
-    def __init__(self, sets: Sets):
-        super().__init__(sets, rescale=False)
-        self.map = ProductMap(sets) if sets.p > sets.n else TriangularMap(sets)
-        self.sets = replace(sets, rows=self.map.apply(self.sets.rows, transposed=False, inverted=False))
+    def _product(
+        self, vectors: Floats, part: slice = EVERY, transposed: bool = False, inverted: bool = False
+    ) -> Floats:
+        count = len(next(iter(vars(self).values()))[part])
+        out: Floats = layout.empty(count, *vectors.shape[1:])
+        each = np.ascontiguousarray(vectors) if len(vectors) == count else np.repeat(vectors, count, axis=0)
+        self._multiply(each, part, transposed != inverted, inverted, out)
+        return out
 
-    def to_original(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
-        return super().to_original(self.map.apply(weights, transposed=True, inverted=False), bias)
+    def apply(self, rows: Floats, part: slice = EVERY) -> Floats:
+        return self._product(rows, part)
 
-    def from_original(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
-        weights, bias = super().from_original(weights, bias)
-        return self.map.apply(weights, transposed=True, inverted=True), bias
+    def pull_back(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
+        return self._product(weights, transposed=True), bias
+
+    def push_forward(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
+        return self._product(weights, transposed=True, inverted=True), bias
 
 
-def frame_of(sets: Sets, transform: Transform) -> Frame:
-    def make() -> Frame:
-        if transform == "none":
-            frame = Frame(sets)
-        else:
-            frame = Whitened(sets) if transform == "whiten" else Standardised(sets, transform == "zscore")
-        if (judge := sets.judge) is not None:
-            # The judge holds the frame without its sets: a cycle would keep a block's memory until a collection.
-            mapping = copy.copy(frame)
-            del mapping.sets
-            frame.sets = replace(frame.sets, judge=lambda weights, bias: judge(*mapping.to_original(weights, bias)))
-        return frame
+@dataclass(eq=False)
+class Triangular(_Whitening):
+    """The inverse of a Cholesky factor, for p <= n."""
 
-    return sets.shared(("frame", transform), make)
+    form: ClassVar[str] = "triangular"
+    axes: ClassVar[Axes] = {"matrix": ("whitened", "feature"), "factor": ("whitened", "feature")}
+    matrix: Floats
+    factor: Floats
+
+    @classmethod
+    def of(cls, sets: Sets) -> "Triangular":
+        found = cls(*layout.empty(2, len(sets), sets.p, sets.width))
+        room = layout.empty(sets.n, sets.width), layout.empty(2, sets.width, sets.width), np.empty(sets.p, np.int64)
+        whitening.triangular_maps(sets.rows, sets.counts[0], *room, found.matrix, found.factor)
+        return found
+
+    def _multiply(self, vectors: Floats, part: slice, transposed: bool, inverted: bool, out: Floats) -> None:
+        whitening.multiply((self.factor if inverted else self.matrix)[part], transposed, vectors, out)
+
+    @classmethod
+    def load(cls, stored: Stored, p: int, classes: int) -> "Triangular":
+        if len(stored.arrays["matrix"]) != p:
+            raise ValueError("matrix")
+        return cls(**cls.block_of(stored, p, classes))
+
+
+@dataclass(eq=False)
+class Stretches(_Whitening):
+    """A product of n stretches along single axes, for p > n, where a p x p matrix would be too large."""
+
+    form: ClassVar[str] = "stretches"
+    axes: ClassVar[Axes] = {
+        "directions": ("stretch", "feature"),
+        "amounts": ("stretch",),
+        "inverse_amounts": ("stretch",),
+        "scale": (),
+    }
+    directions: Floats
+    amounts: Floats
+    inverse_amounts: Floats
+    scale: Floats
+
+    @classmethod
+    def of(cls, sets: Sets) -> "Stretches":
+        axes, amounts, scales = layout.empty(*sets.rows.shape), np.empty((2, len(sets), sets.n)), np.empty(len(sets))
+        turned, (gram,) = gram_room(sets, 1)
+        whitening.product_maps(sets.rows, sets.counts[0], sets.p, turned, gram, axes, amounts, scales)
+        return cls(axes, amounts[0], amounts[1], scales)
+
+    def _multiply(self, vectors: Floats, part: slice, transposed: bool, inverted: bool, out: Floats) -> None:
+        amounts, scales = (self.inverse_amounts, 1 / self.scale) if inverted else (self.amounts, self.scale)
+        whitening.stretch(self.directions[part], amounts[part], scales[part], transposed, vectors, out)

@@ -1,7 +1,6 @@
 """Gaussian classes as a source."""
 
 import copy
-import hashlib
 import math
 from functools import cached_property
 from typing import Any
@@ -12,17 +11,16 @@ from numpy.typing import ArrayLike
 from fastslp._core.arrays import Floats, finite_array
 from fastslp._core.errors import InputError, real_number, unknown, whole_number
 from fastslp._core.limits import require_memory
-from fastslp._core.sets import Sets
-from fastslp._core.sizes import Counts
+from fastslp._core.parts import Source
 from fastslp.sources._covariance import factorise
-from fastslp.sources._sampling import Contamination, Sampler
-from fastslp.sources._source import Source
+from fastslp.sources._sampling import Contamination, GaussianSource
+from fastslp.sources._source import Drawable
 
 NAMES = ("C", "D1", "D2", "three-class")
 MOST_CORRELATED_FEATURES = 5000
 
 
-class Gaussian(Source):
+class Gaussian(Drawable):
     """Classes with `means` [K, p] and a `covariance`: [p, p] for all, [K, p, p] for each, or the variances [p].
 
     With mu the difference of two classes' means and Sigma their common covariance, `delta` is the Mahalanobis
@@ -122,7 +120,6 @@ class Gaussian(Source):
         if self._is_contaminated:
             raise InputError("This model is contaminated already; give swap and outliers in one call.")
         model = copy.copy(self)
-        vars(model).pop("_sampler", None)
         model._contamination = Contamination(
             real_number("swap", swap, 0, 1), real_number("outliers", outliers, 0, 1), real_number("scale", scale, 0)
         )
@@ -132,9 +129,6 @@ class Gaussian(Source):
 
     def __repr__(self) -> str:
         return f"<Gaussian {self.name}: {self.p} features, {len(self.classes)} classes>"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_sampler"}
 
     @property
     def covariance(self) -> Floats:
@@ -187,43 +181,8 @@ class Gaussian(Source):
     def _is_contaminated(self) -> bool:
         return bool(self._contamination.swap or self._contamination.outliers)
 
-    @property
-    def _spheres(self) -> tuple[Floats, float] | None:
-        """The means and the standard deviation, if these are two clean classes with one variance in every direction."""
-        if len(self.classes) > 2 or len(self._covariances) > 1 or self._is_contaminated:
-            return None
-        deviation = self._covariances[0].common_deviation
-        return None if deviation is None else (self.means, deviation)
-
-    @cached_property
-    def _sampler(self) -> Sampler:
-        return Sampler(self.means, self._covariances, self._contamination)
-
-    def _draw(self, counts: Counts, seed: int, first: int, count: int) -> Sets:
-        rows = self._sampler.draw(counts, seed, first, count)
-        judge = self._sampler.errors if len(counts) == 2 else None
-        delta = self.delta if self.delta < math.inf else None
-        return Sets(rows, self.p, counts, seed, first, judge=judge, delta=delta, spheres=self._spheres)
-
-    def _options(self) -> dict[str, Any]:
-        return (self._recipe or {}) | (self._contamination._asdict() if self._is_contaminated else {})
-
-    def _record(self) -> dict[str, Any]:
-        values = self._covariances[0].values if len(self._covariances) == 1 else self.covariance
-        spoiled = self._contamination._asdict() if self._is_contaminated else {}
-        content = hashlib.sha256(repr((self.means.shape, spoiled)).encode())
-        for array in (self.means, values):
-            content.update((array + 0.0).astype("<f8").data)  # Adding zero clears the sign of -0.
-        return {
-            "kind": "gaussian",
-            "name": self.name,
-            "hash": content.hexdigest(),
-            "p": self.p,
-            "means": self.means,
-            "covariance": values,
-            **spoiled,
-            **{name: getattr(self, name) for name in ("delta", "delta_star", "p_star", "bayes_error")},
-        }
+    def _as_source(self) -> Source:
+        return GaussianSource(self)
 
 
 def _name(start: str, options: dict[str, float]) -> str:

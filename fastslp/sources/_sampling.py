@@ -1,16 +1,27 @@
-"""A Gaussian model in the kernels' layout: drawing from it, and scoring hyperplanes on it."""
+"""A Gaussian model as studies use it: drawing from it, and scoring on it by formula."""
 
-from typing import NamedTuple
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from fastslp._core.arrays import Floats
-from fastslp._core.sets import labels_of
-from fastslp._core.sizes import Counts
+from fastslp._core.arrays import SMALLEST_SPREAD, Floats
+from fastslp._core.errors import InputError
+from fastslp._core.parts import Fit, Law, Setting, Source
+from fastslp._core.sets import Sets, labels_of
+from fastslp._core.sizes import Counts, Size
 from fastslp._core.streams import stream_key
 from fastslp.sources._covariance import Covariance
+from fastslp.sources._source import FreshRows
 from fastslp_kernels.base import layout, philox
 from fastslp_kernels.data import drawing, scoring
+
+if TYPE_CHECKING:
+    from fastslp.sources._gaussian import Gaussian
 
 
 class Contamination(NamedTuple):
@@ -53,12 +64,110 @@ class Sampler:
             drawing.correlate(origins, self.means, self.roots, layout.empty(drawing.RUN, width), rows)
         return rows
 
-    def errors(self, weights: Floats, bias: Floats) -> Floats:
-        flat = weights.reshape(bias.size, -1)
-        spreads, work = np.empty((len(self.roots), bias.size)), layout.empty(scoring.GROUP, flat.shape[1])
+    def law(self, weights: Floats, bias: Floats, pair: list[int]) -> Law:
+        """Of hyperplanes [replicate, version, 1, padded p] between two classes. Their scores are normal."""
+        flat, shape = weights.reshape(bias.size, -1), (*bias.shape[:2], 2)
+        roots = [self.transposed_roots[k] for k in (pair if len(self.roots) > 1 else [0])]
+        spreads, work = np.empty((len(roots), bias.size)), layout.empty(scoring.GROUP, flat.shape[1])
         spread = scoring.diagonal_spreads if self.is_diagonal else scoring.correlated_spreads
-        for root, out in zip(self.transposed_roots, spreads, strict=True):
+        for root, out in zip(roots, spreads, strict=True):
             spread(flat, root, work, out)
-        errors = np.empty((bias.size, 2))
-        scoring.gaussian_errors(flat, bias.ravel(), self.means, spreads, errors)
-        return errors.reshape(*bias.shape, 2)
+        errors, means = np.empty((bias.size, 2)), self.means[pair]
+        scoring.gaussian_errors(flat, bias.ravel(), means, spreads, errors)
+
+        def normal() -> tuple[Floats, Floats]:
+            centres = (flat[:, None] * means).sum(axis=2) + bias.reshape(-1, 1)
+            return centres.reshape(shape), np.broadcast_to(spreads.T, errors.shape).reshape(shape)
+
+        return Law(errors.reshape(shape), normal)
+
+
+class GaussianSource(Source):
+    given: "Gaussian"
+    has_own_units = False
+
+    def __init__(self, given: "Gaussian"):
+        self.given, self.name, self.p, self.classes = given, given.name, given.p, given.classes
+        self.is_contaminated = given._is_contaminated
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "sampler"}
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        return Sampler(self.given.means, self.given._covariances, self.given._contamination)
+
+    @property
+    def spectrum(self) -> tuple[Floats, Floats] | None:
+        """The eigenvalues of a covariance common to two classes, and the means' difference in its eigenbasis."""
+        return self.given._spectrum
+
+    @property
+    def spheres(self) -> tuple[Floats, float] | None:
+        """The means and the standard deviation, if these are two clean classes with one variance in every direction."""
+        if len(self.classes) > 2 or len(self.given._covariances) > 1 or self.is_contaminated:
+            return None
+        deviation = self.given._covariances[0].common_deviation
+        return None if deviation is None else (self.given.means, deviation)
+
+    @property
+    def bayes_error(self) -> float:  # type: ignore[override]
+        return self.given.bayes_error
+
+    def counts(self, size: Size) -> Counts:
+        for one in self.given._covariances:
+            variances = one.values if one.is_diagonal else np.diag(one.values)
+            if (tiny := variances[(variances > 0) & (variances < SMALLEST_SPREAD**2)]).size:
+                raise InputError(
+                    f"{self.name} has a variance of {tiny[0]:.0e}, and below {SMALLEST_SPREAD**2:g} the fits would "
+                    "lose it; rescale the model, or make it 0."
+                )
+        return super().counts(size)
+
+    def setting(self, sizes: Sequence[Counts] = ()) -> Setting:
+        return super().setting(sizes)._replace(gaussian=True, spherical=self.spheres is not None)
+
+    def draw(self, counts: Counts, seed: int, first: int, count: int) -> Sets:
+        rows, delta = self.sampler.draw(counts, seed, first, count), self.given.delta
+        truth = Analytic(tuple(range(len(counts))), self, seed, first)
+        known: dict[str, Any] = {"delta": delta if delta < math.inf else None, "spheres": self.spheres}
+        return Sets(rows, self.p, counts, seed, first, truth=truth, **known)
+
+    def fresh(self, counts: Counts, seed: int, first: int, count: int) -> Floats:
+        return self.sampler.draw(counts, seed, first, count, "test")
+
+    def places_on_line(self) -> Floats | None:
+        model = self.given
+        if math.isnan(model.bayes_error):
+            return None
+        if len(model.means) == 2:
+            distance, along = model.delta, np.arange(2.0)
+        else:
+            column = model.means[:, np.ptp(model.means, axis=0).argmax()]
+            distance = type(model)(model.means[[column.argmin(), column.argmax()]], model.covariance).delta
+            along = (column - column.min()) / (np.ptp(column) or 1)
+        return along * distance if math.isfinite(distance) else None
+
+    def options(self) -> dict[str, Any]:
+        return (self.given._recipe or {}) | (self.given._contamination._asdict() if self.is_contaminated else {})
+
+    def record(self) -> dict[str, Any]:
+        model = self.given
+        values = model._covariances[0].values if len(model._covariances) == 1 else model.covariance
+        spoiled = model._contamination._asdict() if self.is_contaminated else {}
+        content = hashlib.sha256(repr((model.means.shape, spoiled)).encode())
+        for array in (model.means, values):
+            content.update((array + 0.0).astype("<f8").data)  # Adding zero clears the sign of -0.
+        about = {"kind": "gaussian", "name": self.name, "hash": content.hexdigest(), "p": self.p}
+        known = {name: getattr(model, name) for name in ("delta", "delta_star", "p_star", "bayes_error")}
+        return about | {"means": model.means, "covariance": values} | spoiled | known
+
+
+@dataclass(frozen=True, eq=False)
+class Analytic(FreshRows):
+    source: GaussianSource
+    is_analytic: ClassVar[bool] = True
+
+    def law(self, fit: Fit) -> Law | None:
+        planes = fit.hyperplanes() if len(self.classes) == 2 else None
+        return planes and self.source.sampler.law(*planes, list(self.classes))._replace(is_whole=not fit.chooses_itself)

@@ -1,17 +1,25 @@
-"""What every source can do."""
+"""What a user holds of any source, and the truth of one that has no end of rows."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from fastslp._core.arrays import Floats, Integers
-from fastslp._core.errors import whole_number
+from fastslp._core.errors import InputError, whole_number
 from fastslp._core.limits import require_memory
-from fastslp._core.sets import Sets
-from fastslp._core.sizes import Counts, Size, class_counts
+from fastslp._core.parts import Source, Tests, Truth
+from fastslp._core.sets import labels_of
+from fastslp._core.sizes import Size
 from fastslp._core.streams import resolve_seed
 
+FRESH_ROWS = 2000  # Per class and replicate.
 
-class Source(ABC):
+
+class Drawable(ABC):
+    """The public face of a source. Studies work with the `Source` behind it."""
+
     name: str
     p: int
     classes: tuple[Any, ...]
@@ -19,27 +27,57 @@ class Source(ABC):
     def draw(self, size: Size, *, replicates: int | None = None, seed: int | None = None) -> tuple[Floats, Integers]:
         """The learning sets that a study with this seed uses.
 
-        X is [replicate, n, p], or [n, p] without `replicates`. y is [n], and holds positions in `classes`.
+        Args:
+            size: Rows per class, as 10 or "8+32".
+            replicates: How many sets; one, without an axis of its own, by default.
+            seed: Drawn if absent.
+
+        Returns:
+            X [replicate, n, p] or [n, p], and y [n], which holds positions in `classes`.
+
+        Examples:
+            >>> X, y = fs.Gaussian.named("C").draw(5, seed=1)
+            >>> X.shape
+            (10, 20)
         """
-        counts = self._counts(size)
+        source = self._as_source()
+        counts = source.counts(size)
         count = 1 if replicates is None else whole_number("replicates", replicates)
         require_memory(16 * count * sum(counts) * (self.p + 8), "These learning sets", "draw fewer at a time")
-        sets = self._draw(counts, resolve_seed(seed), 0, count)
+        sets = source.draw(counts, resolve_seed(seed), 0, count)
         X = sets.rows[..., : self.p].copy()
         return (X[0] if replicates is None else X), sets.labels
 
-    def _counts(self, size: Size) -> Counts:
-        """The class counts of a size that this source can draw."""
-        return class_counts(size, len(self.classes))
-
     @abstractmethod
-    def _draw(self, counts: Counts, seed: int, first: int, count: int) -> Sets:
-        """Replicates `first` to `first + count`."""
+    def _as_source(self) -> Source: ...
 
-    @abstractmethod
-    def _record(self) -> dict[str, Any]:
-        """What an archive keeps of this source: numbers, text and arrays. Equal hashes mean equal draws."""
 
-    @abstractmethod
-    def _options(self) -> dict[str, Any]:
-        """The source's table in a study file."""
+def source_of(given: object) -> Source:
+    if isinstance(given, Source):
+        return given
+    if not isinstance(given, Drawable):
+        raise InputError(
+            f"The source is a {type(given).__name__}; give a Gaussian, a Population, a Dataset, or what read_table "
+            "returns."
+        )
+    return given._as_source()
+
+
+@dataclass(frozen=True, eq=False)
+class FreshRows(Truth):
+    """Each replicate has its own test rows, so the standard error over replicates counts their noise."""
+
+    source: Source
+    seed: int
+    first: int
+
+    @property
+    def test_floats(self) -> int:
+        return FRESH_ROWS * len(self.source.classes) * (self.source.p + 8)
+
+    def tests(self, part: slice) -> Tests:
+        counts = (FRESH_ROWS,) * len(self.source.classes)
+        rows = self.source.fresh(counts, self.seed, self.first + part.start, part.stop - part.start)
+        if len(self.classes) < len(counts):
+            rows = rows.compress(np.isin(labels_of(counts), self.classes), axis=1)
+        return Tests(rows, labels_of(counts[: len(self.classes)]), np.ones((1, rows.shape[1])))

@@ -3,28 +3,25 @@
 import inspect
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, Unpack
+from typing import Any, Literal
 
 import numpy as np
 
-from fastslp._core.arrays import Array, Floats
+from fastslp._core.arrays import Array, Floats, Integers
 from fastslp._core.errors import InputError, unknown, whole_number
+from fastslp._core.options import takes_options
+from fastslp._core.parts import Source, decided
 from fastslp._core.sets import labels_of
 from fastslp._core.sizes import Counts, Size, class_counts, size_label
 from fastslp._core.streams import stream_key
 from fastslp.engine._grid import Grid
 from fastslp.engine._runner import run
-from fastslp.engine._running import Running
-from fastslp.engine._study import Study, as_label, as_list, checked_source, refuse_repeats
-from fastslp.networks._floor import least_mse, places_on_line
-from fastslp.networks._options import STOPS, Coding, Optimiser, Stop, Training, Transform, checked_hidden
-from fastslp.networks._rows import Part
-from fastslp.networks._training import Trainer
-from fastslp.networks._validation import cross_validate, final_prediction_error
+from fastslp.engine._study import Note, Study, as_label, as_list, refuse_repeats
 from fastslp.results._result import Label, Result
-from fastslp.sources._dataset import Dataset
-from fastslp.sources._gaussian import Gaussian
-from fastslp.sources._source import Source
+from fastslp.rules._network import Coding, Network, Networks, checked_hidden
+from fastslp.rules._network_training import STOPS, Part, Run, Trainer
+from fastslp.sources._source import Drawable, source_of
+from fastslp.sources._splitters import classes_in
 from fastslp_kernels.base import status
 
 DEFAULT_HIDDEN = (0, 2, 4, 8)
@@ -34,36 +31,46 @@ FRESH_ROWS, FRESH_FLOATS = 30_000, 2**22  # The sample that measures a model's t
 TRACE_POINTS = 120
 
 
+@takes_options(Network, but=("features", "select"))
 def select_network(
-    source: Source,
+    source: Drawable,
     hidden: Iterable[int] | int = DEFAULT_HIDDEN,
     sizes: Iterable[Size] | Size | None = None,
     *,
     folds: int | Literal["loo"] = 10,
     protocol: Literal["nested", "paper"] = "nested",
     coding: Coding | None = None,
-    targets: Sequence[float] | str = (0.1, 0.9),
-    optimiser: Optimiser = "rprop",
-    step: float | Literal["auto"] = "auto",
-    iterations: int = 500,
-    stop: Stop = "best",
-    patience: int = 10,
-    transform: Transform = "zscore",
-    **running: Unpack[Running],
+    **options: Any,
 ) -> Result:
-    """Cross-validates networks of logistic units with each number of `hidden` units, after Chilingaryan and Vardanyan.
+    """Cross-validates networks of logistic units with each number of hidden units, after Chilingaryan and Vardanyan.
 
-    `folds` are stratified; "loo" leaves out one row at a time. The `paper` protocol keeps the weights that do best on
-    the fold that then scores them, which flatters them. `nested` chooses the iteration by five folds of the training
-    part. A table's size is all its rows unless `sizes` says otherwise, and a model's is 100 rows per class.
+    Args:
+        source: A `Gaussian`, a `Population` or a `Dataset`.
+        hidden: The numbers of hidden units.
+        sizes: Rows per class: all of a table's, or 100 of a model's, by default.
+        folds: Stratified folds, or "loo" to leave out one row, or one group, at a time.
+        protocol: "nested" chooses the iteration by five folds of the training part. "paper" keeps the weights that do
+            best on the fold that then scores them, which flatters them.
+        coding: "ordered" by default for a model whose means lie in order on a line, and otherwise "per-class".
+        **options: The others of `fastslp.rules.Network`, and the running options, with 10 `replicates`.
 
-    The result has, as [hidden, size, replicate]: the held-out misclassification rate `error` and squared error `mse`,
-    both with equal weight on each class; `fpe` = mse (1 + 2 weights / rows); `training_error`, `training_mse` and
-    `kept_iteration`; and for a model `true_error` and `true_mse`. These follow `stop`. Each is also there for all three
-    stopping rules on the same runs, as `error_by_stop` and so on.
+    Returns:
+        As [hidden, size, replicate]: the held-out misclassification rate `error` and squared error `mse`, both with
+        equal weight on each class; `fpe` = mse (1 + 2 weights / rows); `training_error`, `training_mse` and
+        `kept_iteration`; and for a model `true_error` and `true_mse`. These follow `stop`. Each is also there for all
+        three stopping rules on the same runs, as `error_by_stop` and so on.
+
+    Examples:
+        >>> model = fs.Gaussian.named("three-class")
+        >>> fs.select_network(model, [0, 2], [20], iterations=50, replicates=2, seed=1)["mse"].shape
+        (2, 1, 2)
     """
-    options = {name: value for name, value in locals().items() if name != "running"}
-    return run(Grid.single(Select(**options)), **running)
+    own = {name: options.pop(name) for name in _OPTIONS if name in options}
+    study = Select(source, hidden=hidden, sizes=sizes, folds=folds, protocol=protocol, coding=coding, **own)
+    return run(Grid.single(study), **options)
+
+
+_OPTIONS = [name for name in Network.model_fields if name not in ("features", "select", "hidden")]
 
 
 class Select(Study):
@@ -77,7 +84,7 @@ class Select(Study):
 
     def __init__(
         self,
-        source: Source,
+        source: object,
         *,
         hidden: object = DEFAULT_HIDDEN,
         sizes: object = None,
@@ -86,26 +93,28 @@ class Select(Study):
         coding: Coding | None = None,
         **training: Any,
     ):
-        self.source, classes = checked_source(source), len(checked_source(source).classes)
+        self.source = source = source_of(source)
         if not isinstance(protocol, str) or protocol not in PROTOCOLS:
             raise unknown("protocol", protocol, PROTOCOLS)
         if isinstance(folds, str) and folds != "loo":
             raise InputError(f"folds is {folds!r}; give a whole number, or loo to leave out one row at a time.")
         self.protocol, self.folds = protocol, None if isinstance(folds, str) else whole_number("folds", folds, 2)
-        self.places = places_on_line(source)
-        self.training = Training(coding=self._default_coding() if coding is None else coding, **training)
+        # One row to hold out and one to train on; nested stopping splits the training rows again.
+        self.fewest = 2 if self.protocol == "paper" else 4 if self.folds == 2 else 3
+        self.places, classes = source.places_on_line(), len(source.classes)
+        self.network = Network(coding=self._default_coding() if coding is None else coding, **training)
         units = [checked_hidden(one) for one in as_list("hidden", hidden)]
         refuse_repeats("hidden size", units)
         self.members = list(units)
-        self.trainers = [Trainer(self.training, source.p, one, classes) for one in units]
+        self.trainers = [Trainer(self.network.model_copy(update={"hidden": one}), source.p, classes) for one in units]
         if sizes is None:
-            sizes = [source._class_sizes.tolist() if isinstance(source, Dataset) else DEFAULT_SIZE]
+            sizes = [DEFAULT_SIZE if source.class_sizes is None else source.class_sizes.tolist()]
         self.counts = [self._checked_counts(size) for size in as_list("sizes", sizes)]
         self.groups = [size_label(counts) for counts in self.counts]
         refuse_repeats("size", self.groups)
-        self.traced = np.unique(np.geomspace(1, self.training.iterations, TRACE_POINTS).round().astype(np.int64))
+        self.traced = np.unique(np.geomspace(1, self.network.iterations, TRACE_POINTS).round().astype(np.int64))
         fresh = max(min(FRESH_ROWS, FRESH_FLOATS // source.p) // classes, 10)
-        self.fresh_counts = (fresh,) * classes if isinstance(source, Gaussian) else ()
+        self.fresh_counts = (fresh,) * classes if source.class_sizes is None else ()
 
     def _default_coding(self) -> Coding:
         """One output suits classes that lie in order along a line, and few others."""
@@ -113,18 +122,17 @@ class Select(Study):
         return "ordered" if gaps is not None and ((gaps >= 0).all() or (gaps <= 0).all()) else "per-class"
 
     def _checked_counts(self, size: Size) -> Counts:
-        counts = class_counts(size, len(self.source.classes))
+        source = self.source
+        counts = source.counts(size) if source.class_sizes is None else class_counts(size, len(source.classes))
         named = f"The size {size_label(counts)}"
-        available = self.source._class_sizes if isinstance(self.source, Dataset) else [math.inf] * len(counts)
-        for label, wanted, rows in zip(self.source.classes, counts, available, strict=True):
+        available = [math.inf] * len(counts) if source.class_sizes is None else source.class_sizes
+        for label, wanted, rows in zip(source.classes, counts, available, strict=True):
             if wanted > rows:
                 raise InputError(f"{named} is more than the {rows} rows of class {label!r}; use at most {rows}.")
-            # One row to hold out and one to train on; nested stopping splits the training rows again.
-            least = 2 if self.protocol == "paper" else 4 if self.folds == 2 else 3
-            if wanted < least:
-                remedy = "use a larger size" if rows >= least else "leave that class out with --classes"
+            if wanted < self.fewest:
+                remedy = "use a larger size" if rows >= self.fewest else "leave that class out with --classes"
                 raise InputError(
-                    f"{named} has {wanted} of class {label!r}, and these folds need {least} rows; {remedy}."
+                    f"{named} has {wanted} of class {label!r}, and these folds need {self.fewest} rows; {remedy}."
                 )
         if self.folds and self.folds > sum(counts):
             raise InputError(f"{named} has {sum(counts)} rows for {self.folds} folds; use fewer folds, or loo.")
@@ -132,7 +140,7 @@ class Select(Study):
 
     def options(self) -> dict[str, Any]:
         own = {"hidden": self.members, "sizes": self.groups, "folds": self.folds or "loo", "protocol": self.protocol}
-        return own | self.training.model_dump(mode="json")
+        return own | self.network.model_dump(mode="json", include=set(_OPTIONS))
 
     def axes(self) -> dict[str, Sequence[Label]]:
         classes = [as_label(name) for name in self.source.classes]
@@ -158,32 +166,54 @@ class Select(Study):
     ) -> Iterator[dict[str, Array]]:
         counts = self.counts[group]
         # A draw from a table is in random order, so even all its rows give new folds each time.
-        sets = _parts(self.source._draw(counts, seed, first, count).rows, counts)
+        sets = self.source.draw(counts, seed, first, count)
+        wholes = _parts(sets.rows, counts, sets.groups)
         fresh: Sequence[Part | None] = [None] * count
-        if isinstance(self.source, Gaussian):
-            fresh = _parts(self.source._sampler.draw(self.fresh_counts, seed, first, count, "test"), self.fresh_counts)
+        if self.fresh_counts:
+            fresh = _parts(self.source.fresh(self.fresh_counts, seed, first, count), self.fresh_counts, None)
         for member in members:
             key = stream_key(seed, f"network {self.members[member]}", counts)
-            values = [self._replicate(self.trainers[member], sets[i], fresh[i], key, first + i) for i in range(count)]
-            arrays = {name: np.array([one[name] for one in values], np.float64) for name in values[0]}
-            yield arrays | {"status": np.full(count, status.DONE, np.int8)}
+            found = [self._replicate(self.trainers[member], wholes[i], fresh[i], key, first + i) for i in range(count)]
+            some = next(filter(None, found), {})
+            arrays = {name: np.array([one.get(name, np.nan * some[name]) for one in found], float) for name in some}
+            yield arrays | {
+                "status": np.array([status.DONE if one else status.TOO_FEW_GROUPS for one in found], np.int8)
+            }
 
     def _replicate(self, trainer: Trainer, whole: Part, fresh: Part | None, key: int, number: int) -> dict[str, Any]:
-        rows, stop = len(whole.rows), STOPS.index(self.training.stop)
-        found = cross_validate(trainer, whole, fresh, self.folds or rows, self.protocol == "nested", key, number)
-        error, mse = ((losses * whole.shares).sum(axis=1) for losses in (found.mistakes, found.squares))
-        fpe = final_prediction_error(mse, trainer.shape.weights, rows)
-        by_stop, traced = {"error": error, "mse": mse, "fpe": fpe, **found.means}, found.first_run
+        """Under every stopping rule at once. Empty if the groups allow no folds."""
+        rows, stop = len(whole.rows), STOPS.index(self.network.stop)
+        if whole.groups is not None and (classes_in(whole.labels, whole.groups) > 0).sum(axis=0).min() < self.fewest:
+            return {}
+        squares, mistakes = held_out = np.empty((2, len(STOPS), rows))
+        runs, sums = list[Run](), dict[str, Floats]()
+        for fold, (training, held) in enumerate(whole.splits(self.folds or rows)):
+            start = trainer.shape.start(key, number, fold)
+            if self.protocol == "nested":
+                run = trainer.nested(start, training)
+            else:
+                run = trainer.validated(start, training, held._replace(shares=held.shares / held.shares.sum()))
+            runs.append(run if fold == 0 else runs[0])
+            held_out[..., held.chosen] = _losses(trainer, run, held)
+            values = {"kept_iteration": run.kept_at.astype(np.float64)}
+            for name, part in (("training", training), ("true", fresh)):
+                if part is not None:
+                    means = (_losses(trainer, run, part) * part.shares).sum(axis=-1)
+                    values[f"{name}_mse"], values[f"{name}_error"] = means
+            sums = {name: sums.get(name, 0.0) + value for name, value in values.items()}
+        error, mse = ((losses * whole.shares).sum(axis=1) for losses in (mistakes, squares))
+        fpe = mse * (1 + 2 * trainer.shape.weights / rows)  # Chilingaryan and Vardanyan's equation 5.
+        by_stop = {"error": error, "mse": mse, "fpe": fpe} | {name: value / len(runs) for name, value in sums.items()}
         return {
             **{name: values[stop] for name, values in by_stop.items()},
             **{f"{name}_by_stop": values for name, values in by_stop.items()},
-            "class_error": _class_means(found.mistakes[stop], whole),
-            "error_row_se": _row_se(found.mistakes[stop], whole),
-            "mse_row_se": _row_se(found.squares[stop], whole),
-            "training_trace": traced.training_mse[self.traced],
-            "validation_trace": traced.validation_mse[self.traced],
-            "trace_kept_iteration": traced.kept_at[stop],
-            "trace_kept_mse": traced.validation_mse[traced.kept_at[stop]],
+            "class_error": _class_means(mistakes[stop], whole.labels),
+            "error_row_se": _row_se(mistakes[stop], whole),
+            "mse_row_se": _row_se(squares[stop], whole),
+            "training_trace": runs[0].training_mse[self.traced],
+            "validation_trace": runs[0].validation_mse[self.traced],
+            "trace_kept_iteration": runs[0].kept_at[stop],
+            "trace_kept_mse": runs[0].validation_mse[runs[0].kept_at[stop]],
         }
 
     def constants(self) -> dict[str, tuple[tuple[str, ...], Array]]:
@@ -191,30 +221,53 @@ class Select(Study):
         codes = self.trainers[0].codes
         # The squared error of giving one class's code for the nearest other's: it turns points of error into mse.
         values["mistake_mse"] = np.sort(((codes[:, None] - codes) ** 2).mean(axis=2), axis=1)[:, 1].min()
-        if isinstance(self.source, Gaussian):
+        if self.fresh_counts:
             values["bayes_error"] = self.source.bayes_error
             values["bayes_mse"] = math.nan if self.places is None else least_mse(self.places, codes)
         shape = len(self.members), len(self.groups)
         return {name: ((), np.full(shape, value, np.float64)) for name, value in values.items()}
 
-    def cell_notes(self, member: int, group: int, values: Mapping[str, Array]) -> list[str]:
+    def cell_notes(self, member: int, group: int, values: Mapping[str, Array], seed: int) -> list[Note]:
         kept = values["kept_iteration"][values["status"] == status.DONE]
-        if self.training.stop != "last" and kept.size and kept.mean() > 0.95 * self.training.iterations:
+        if self.network.stop != "last" and kept.size and kept.mean() > 0.95 * self.network.iterations:
             return ["the validation error was still falling when training ended; try more iterations."]
         return []
 
 
-def _parts(sets: Floats, counts: Counts) -> list[Part]:
+def _parts(sets: Floats, counts: Counts, groups: Integers | None) -> list[Part]:
     labels = labels_of(counts)
-    return [Part.balanced(rows, np.arange(labels.size), labels) for rows in sets]
+    each = [None] * len(sets) if groups is None else groups
+    return [Part.balanced(rows, np.arange(labels.size), labels, own) for rows, own in zip(sets, each, strict=True)]
 
 
-def _class_means(losses: Floats, part: Part) -> Floats:
-    return np.asarray(np.bincount(part.labels, losses) / np.bincount(part.labels))
+def _losses(trainer: Trainer, run: Run, part: Part) -> Floats:
+    """Squared errors and mistakes, [2, stop, row]."""
+    squares = Networks.of(trainer, [run]).squared_errors(part.rows[part.chosen][None])[0]
+    own = squares[:, part.labels, np.arange(len(part.labels))]
+    return np.array([own, decided(-squares) != part.labels], order="C")
+
+
+def _class_means(losses: Floats, labels: Integers) -> Floats:
+    return np.asarray(np.bincount(labels, losses) / np.bincount(labels))
 
 
 def _row_se(losses: Floats, part: Part) -> float:
-    """The standard error of the mean of the class means, were the rows' losses independent."""
-    counts = np.bincount(part.labels)
-    variances = np.bincount(part.labels, (losses - _class_means(losses, part)[part.labels]) ** 2) / (counts - 1)
+    """The standard error of the mean of the class means, were the losses of rows, or of groups, independent."""
+    labels = part.labels
+    if part.groups is not None:
+        _, firsts, units = np.unique(part.groups * (labels.max() + 1) + labels, return_index=True, return_inverse=True)
+        losses, labels = _class_means(losses, units), labels[firsts]
+    counts = np.bincount(labels)
+    variances = np.bincount(labels, (losses - _class_means(losses, labels)[labels]) ** 2) / (counts - 1)
     return math.sqrt((variances / counts).sum()) / len(counts)
+
+
+def least_mse(places: Floats, codes: Floats) -> float:
+    """Of any network, on Gaussian classes at these places on a line. The ideal output is the codes' mean given x."""
+    z = np.linspace(-9, 9, 1801)
+    density, errors = np.exp(-(z**2) / 2), []
+    for place, code in zip(places, codes, strict=True):
+        posterior = np.exp(-((z[:, None] + (place - places)) ** 2) / 2)
+        ideal = posterior @ codes / posterior.sum(axis=1, keepdims=True)
+        errors.append(density @ ((ideal - code) ** 2).mean(axis=1) / density.sum())
+    return float(np.mean(errors))

@@ -10,7 +10,7 @@ from fastslp._core.errors import InputError, unknown
 from fastslp._core.options import split_text
 from fastslp.sources._gaussian import NAMES, Gaussian
 from fastslp.sources._sampling import Contamination
-from fastslp.sources._source import Source
+from fastslp.sources._source import Drawable
 
 T = TypeVar("T")
 
@@ -34,7 +34,7 @@ def _number(key: str, text: str) -> float:
         raise InputError(f"The option {key} cannot be {text!r}; give a number.") from None
 
 
-def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Source:
+def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Drawable:
     """A table's path is relative to `folder`."""
     options = dict(given)
     if isinstance(text := options.get("model"), str) and "model" in (parsed := parse_source(text)):

@@ -18,11 +18,13 @@ import numpy as np
 
 from fastslp._core.errors import InputError, unknown
 from fastslp._core.options import join_text, value_text
+from fastslp._core.parts import Source
 from fastslp.engine._grid import Grid, resolved_options
 from fastslp.engine._study import Study, as_list, refuse_repeats
 from fastslp.results._result import KINDS, Label
-from fastslp.rules._text import as_rule
-from fastslp.sources._source import Source
+from fastslp.rules._learner import Learner
+from fastslp.sources._source import source_of
+from fastslp.studies._members import listed_rules
 from fastslp.studies._source_text import LIST_OPTIONS, call_with, make_source, parse_source
 
 RUNNING_KEYS = ("replicates", "target_se", "seed", "workers", "out")
@@ -40,7 +42,7 @@ def make_grid(given: Mapping[str, Any], folder: Path) -> Grid:
         with _at("source"):
             options["source"] = parse_source(options["source"])
     if "rules" in options:
-        options["rules"] = as_list("rules", options["rules"])
+        options["rules"] = listed_rules("rules", options["rules"])
     sweeps = _find_sweeps(kind, options)
     labels = {axis: [_label(value) for value in _get(options, places[0])] for axis, places in sweeps.items()}
     for axis, own in labels.items():
@@ -155,14 +157,11 @@ def _make_study(kind: type[Study], options: dict[str, Any], folder: Path, source
             raise InputError('The source must be text such as "C", or a table of options; to sweep, list its model.')
         key = json.dumps(options["source"], default=str)
         with _at("source"):
-            options["source"] = sources[key] = sources.get(key) or make_source(options["source"], folder)
+            options["source"] = sources[key] = sources.get(key) or source_of(make_source(options["source"], folder))
     for name in ("rules", "references"):
-        for number, rule in enumerate(as_list(name, options[name]) if options.get(name) else [], 1):
+        for number, rule in enumerate(listed_rules(name, options[name]) if options.get(name) else [], 1):
             with _at(f"entry {number} of {name}"):  # The study checks it too, but cannot say where it stands.
-                if isinstance(rule, dict):
-                    as_rule({key: value for key, value in rule.items() if key != "label"})
-                elif not hasattr(rule, "fit"):
-                    as_rule(rule)
+                Learner(rule)
     return call_with(kind, options, f"a {kind.kind} study")
 
 

@@ -6,25 +6,24 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from fastslp._core.arrays import Array, Floats
-from fastslp._core.errors import InputError, whole_number
+from fastslp._core.arrays import Array, Floats, mean_in_order
+from fastslp._core.errors import InputError, NoFitWarning, OracleWarning, whole_number
+from fastslp._core.parts import Fit
 from fastslp._core.sets import Sets
 from fastslp._core.sizes import Size
 from fastslp.engine._grid import Grid
 from fastslp.engine._runner import run
 from fastslp.engine._running import Running
-from fastslp.engine._study import Study, as_list, checked_sizes, checked_source
+from fastslp.engine._study import Note, as_list
 from fastslp.results._hdf5 import slabs
 from fastslp.results._result import Label, Result
-from fastslp.rules._perceptron import Perceptron
+from fastslp.rules._fit import weights_of
+from fastslp.rules._learner import Learner
 from fastslp.rules._planes import Planes
-from fastslp.rules._training import PATH_CHUNK, Training, had_setback
-from fastslp.sources._dataset import Dataset
-from fastslp.sources._source import Source
-from fastslp.studies._defaults import default_perceptron
-from fastslp.studies._foreign import ForeignRule
-from fastslp.studies._members import checked_keep, checked_rules, feature_labels, mean_in_order, shortfall_notes
-from fastslp_kernels.base import status
+from fastslp.rules._training import PATH_CHUNK, had_setback
+from fastslp.sources._source import Drawable, source_of
+from fastslp.studies._members import RuleStudy, checked_keep, checked_rules, checked_sizes, feature_labels
+from fastslp_kernels.base import layout, status
 
 # Fixed rungs, so that a rule's checkpoints do not depend on the other rules.
 _LADDER = sorted({int(rung * 10**power) for power in range(13) for rung in (1, 1.5, 2, 3, 4, 5, 7)})
@@ -33,7 +32,7 @@ _OVERALL = ("best_iteration", "best_error", "final_error", "overtraining")
 
 
 def trajectory(
-    source: Source,
+    source: Drawable,
     rules: Iterable[Any] | None = None,
     sizes: Iterable[Size] = (10,),
     *,
@@ -44,27 +43,39 @@ def trajectory(
 ) -> Result:
     """Follows perceptrons as they train on two classes, at log-spaced or chosen iterations.
 
-    The default rule is `perceptron`, z-scored on a data set.
+    Args:
+        source: A `Gaussian`, a `Population` or a `Dataset`.
+        rules: Perceptrons with `stop=last`. The default is `perceptron`, z-scored unless the source is Gaussian.
+        sizes: Rows per class, as 10 or "8+32".
+        references: Linear rules, which are fitted to the same sets and compared with.
+        checkpoints: The iterations to record.
+        keep: `["weights"]` also stores `weights` and `bias`.
+        **running: As for `learning_curve`, with 200 `replicates`.
 
-    `error`, `training_error`, `cost`, `margin` and `norm` are [rule, size, iteration, replicate]; the last three are in
-    the coordinates of the rule's transform. `angle` [rule, size, reference, iteration, replicate] is in degrees, in the
-    original units, to each rule of `references` fitted to the same set. `best_iteration` and `best_error` are over
-    every iteration, and `overtraining` is `final_error` less `best_error`.
+    Returns:
+        `error`, `training_error`, `cost`, `margin` and `norm` as [rule, size, iteration, replicate]; the last three
+        are in the coordinates of the rule's transform. `angle` [rule, size, reference, iteration, replicate] is in
+        degrees, in the original units. `best_iteration` and `best_error` are over every iteration, and `overtraining`
+        is `final_error` less `best_error`.
+
+    Examples:
+        >>> path = fs.trajectory(fs.Gaussian.named("C"), references=["euclidean"], checkpoints=[1, 100], seed=1)
+        >>> float(path["angle"][0, 0, 0, 0].max().round(6))  # The first iteration is the Euclidean rule.
+        0.0
     """
     study = Trajectory(source, rules=rules, sizes=sizes, references=references, checkpoints=checkpoints, keep=keep)
     return run(Grid.single(study), **running)
 
 
-class Trajectory(Study):
+class Trajectory(RuleStudy):
     kind = "trajectory"
     list_options = ("references", "checkpoints", "keep")
     default_replicates = 200
     precise_quantity = "final_error"
-    source: Source
 
     def __init__(
         self,
-        source: Source,
+        source: object,
         *,
         rules: object = None,
         sizes: Iterable[Size] = (10,),
@@ -72,41 +83,32 @@ class Trajectory(Study):
         checkpoints: Iterable[int] | None = None,
         keep: Iterable[str] = (),
     ):
-        self.source = checked_source(source)
+        self.source = source = source_of(source)
         if len(source.classes) != 2:
             raise InputError(
                 f"A trajectory needs two classes, and there are {len(source.classes)}; pick two with --classes."
             )
         self.counts, self.groups = checked_sizes(source, sizes)
-        self.entries = checked_rules(
-            "rules", default_perceptron(source) if rules is None else rules, source, self.counts
-        )
-        self.members = [entry.label for entry in self.entries]
-        self.rules = [
-            entry.rule for entry in self.entries if isinstance(entry.rule, Perceptron) and entry.rule.stop == "last"
-        ]
-        for label, rule in (entry for entry in self.entries if entry.rule not in self.rules):
-            remedy = "give it stop=last, as in perceptron-cv:stop=last, or " * isinstance(rule, Perceptron)
-            raise InputError(
-                f"A trajectory follows a perceptron with stop=last, and {label} is not one; "
-                f"{remedy}make it a reference."
-            )
+        self.take_rules("perceptron" + ":transform=zscore" * source.has_own_units if rules is None else rules)
+        self.lengths = [learner.iterations() for learner in self.learners]
         self.references = checked_rules("references", references, source, self.counts) if references else []
-        for label in (entry.label for entry in self.references if isinstance(entry.rule, ForeignRule)):
-            raise InputError(f"{label} has no weights to compare with; use one of fastslp's rules as the reference.")
+        for one in (one for one in self.references if not one.is_linear):
+            raise InputError(
+                f"{one} has no weights to compare with; use one of fastslp's linear rules as the reference."
+            )
         self.keep, self.chosen = checked_keep(keep), None
         if checkpoints is not None:
-            longest = max(rule.iterations for rule in self.rules)
+            longest = max(self.lengths)
             self.chosen = sorted(
                 {whole_number("A checkpoint", t, most=longest) for t in as_list("checkpoints", checkpoints)}
             )
-        self.iterations = sorted({t for rule in self.rules for t in self._checkpoints(rule)})
+        self.iterations = sorted({t for length in self.lengths for t in self._checkpoints(length)})
 
-    def _checkpoints(self, rule: Perceptron) -> list[int]:
-        return [t for t in self.chosen or sorted({*_LADDER, rule.iterations}) if t <= rule.iterations]
+    def _checkpoints(self, length: int) -> list[int]:
+        return [t for t in self.chosen or sorted({*_LADDER, length}) if t <= length]
 
     def options(self) -> dict[str, Any]:
-        rules, references = ([entry.resolved() for entry in entries] for entries in (self.entries, self.references))
+        rules, references = ([entry.resolved() for entry in entries] for entries in (self.learners, self.references))
         chosen = {"checkpoints": self.chosen} if self.chosen else {}
         return {"rules": rules, "sizes": self.groups, "references": references, **chosen, "keep": self.keep}
 
@@ -128,31 +130,33 @@ class Trajectory(Study):
 
     def working_floats(self, group: int) -> int:
         n, p = sum(self.counts[group]), self.source.p
-        fitting = max(entry.rule._working_floats(n, p) for entry in self.entries + self.references)
+        fitting = max(entry.working_floats(n, p) for entry in self.learners + self.references)
         return fitting + 3 * (PATH_CHUNK + len(self.iterations)) * (p + 8)
 
     def compute(
         self, group: int, members: Sequence[int], seed: int, first: int, count: int
     ) -> Iterator[dict[str, Array]]:
-        sets = self.source._draw(self.counts[group], seed, first, count)
-        fits = [entry.rule._fit(sets) for entry in self.references]
+        sets = self.source.draw(self.counts[group], seed, first, count)
+        fits = [entry.fit(sets) for entry in self.references]
         for member in members:
-            rule = self.rules[member]
-            if rule._shortfall(sets.counts, sets.p):
+            learner = self.learners[member]
+            if learner.shortfall(sets.counts, sets.p):
                 yield {"status": np.full(count, status.TOO_FEW_ROWS, np.int8)}
                 continue
-            values, path = self._follow(rule, sets)
+            values, path = self._follow(learner, sets)
             if fits:
-                values["angle"] = np.stack([angles(path.weights, fit.weights[:, -1:]) for fit in fits], axis=1)
+                values["angle"] = np.stack(
+                    [angles(path.weights, layout.pad(weights_of(fit, sets.p, 2)[0])) for fit in fits], axis=1
+                )
                 values["reference_error"] = np.stack([mean_in_order(_errors(sets, fit).T) for fit in fits], axis=1)
             if self.keep:
                 values |= {"weights": path.weights[..., : sets.p], "bias": path.bias}
             yield values
 
-    def _follow(self, rule: Perceptron, sets: Sets) -> tuple[dict[str, Array], Planes]:
+    def _follow(self, learner: Learner, sets: Sets) -> tuple[dict[str, Array], Planes]:
         """The quantities, and the hyperplanes at the study's iterations in the original units."""
-        training, wanted = Training(rule, sets, rule._noise(sets)), self._checkpoints(rule)
-        kept = Planes.blank(sets, planes=len(self.iterations))
+        training, wanted = learner.training(sets), self._checkpoints(learner.iterations())
+        kept = Planes.blank(training.sets, planes=len(self.iterations))
         kept.weights[:] = kept.bias[:] = np.nan
         values: dict[str, Array] = defaultdict(lambda: np.full(len(sets), np.nan), error=kept.bias.copy())
         for iterations, path in training.every_iteration():
@@ -174,10 +178,14 @@ class Trajectory(Study):
         overall = {"status": codes.astype(np.int8), "final_error": final, "overtraining": final - values["best_error"]}
         return {**values, **along, **overall}, training.to_original(kept)
 
-    def cell_notes(self, member: int, group: int, values: Mapping[str, Array]) -> list[str]:
-        notes = shortfall_notes(self.rules[member], values["status"], self.counts[group], self.source.p)
-        if isinstance(self.source, Dataset):
-            notes.append("the stored best_error is too low and overtraining too high, as the test rows choose them.")
+    def cell_notes(self, member: int, group: int, values: Mapping[str, Array], seed: int) -> list[Note]:
+        notes = self.no_fit_notes(member, group, values["status"], seed)
+        if self.source.class_sizes is not None:
+            notes.append(
+                OracleWarning(
+                    "the stored best_error is too low and overtraining too high, as the test rows choose them."
+                )
+            )
         fitted = values["status"] == status.DONE
         if thrown := _count_setbacks(values["cost"].T, fitted):
             notes.append(
@@ -186,9 +194,9 @@ class Trajectory(Study):
             )
         for entry, errors in zip(self.references, values.get("reference_error", ()), strict=True):
             if missing := np.count_nonzero(np.isnan(errors[fitted])):
-                cause = entry.rule._shortfall(self.counts[group], self.source.p)
+                cause = entry.shortfall(self.counts[group], self.source.p)
                 where = f", as {cause}" if cause else f" in {missing:,} of {fitted.sum():,} sets"
-                notes.append(f"the reference {entry.label} has no fit{where}.")
+                notes.append(NoFitWarning(f"the reference {entry.label} has no fit{where}."))
         return notes
 
 
@@ -197,9 +205,9 @@ def _count_setbacks(costs: Floats, fitted: Array) -> int:
     return sum(int((had_setback(costs[runs]).any(axis=1) & fitted[runs]).sum()) for runs, _ in slabs(costs.shape))
 
 
-def _errors(sets: Sets, planes: Planes) -> Floats:
-    assert sets.judge is not None
-    by_class = sets.judge(planes.weights, planes.bias)
+def _errors(sets: Sets, fit: Fit) -> Floats:
+    assert sets.truth is not None
+    by_class = sets.truth.errors(fit)
     return (by_class[..., 0] + by_class[..., 1]) / 2
 
 

@@ -5,14 +5,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from fastslp import theory
+import fastslp.theory as theory
 from fastslp._core.arrays import Array
-from fastslp._core.errors import whole_number
+from fastslp._core.errors import TheoryWarning, whole_number
 from fastslp._core.streams import stream_key
 from fastslp.engine._grid import Grid
 from fastslp.engine._runner import run
 from fastslp.engine._running import Running
-from fastslp.engine._study import Study, as_list, refuse_repeats
+from fastslp.engine._study import Note, Study, as_list, refuse_repeats
 from fastslp.results._result import Label, Result
 from fastslp.results._wishart import ORDERS
 from fastslp_kernels.base import layout, philox, status
@@ -74,11 +74,19 @@ class Wishart(Study):
             "theory": (("statistic",), np.array([[exact(p, dof) for dof in self.degrees] for p in self.dimensions]))
         }
 
-    def cell_notes(self, member: int, group: int, values: Mapping[str, Array]) -> list[str]:
+    def cell_notes(self, member: int, group: int, values: Mapping[str, Array], seed: int) -> list[Note]:
         gap = abs(self.dimensions[member] - self.degrees[group])
         if gap <= 3:
-            return ["an infinite moment is not converging: its simulated value grows with the number of replicates."]
-        return ["gamma and the mean of 1/x^2 have infinite variance, so no standard error."] if gap <= 7 else []
+            return [
+                TheoryWarning(
+                    "an infinite moment is not converging: its simulated value grows with the number of replicates."
+                )
+            ]
+        return (
+            [TheoryWarning("gamma and the mean of 1/x^2 have infinite variance, so no standard error.")]
+            if gap <= 7
+            else []
+        )
 
 
 def _checked(name: str, values: int | Iterable[int]) -> list[int]:

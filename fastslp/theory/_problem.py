@@ -7,9 +7,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fastslp._core.errors import InputError
-from fastslp.rules._text import as_rule
+from fastslp._core.parts import Source
+from fastslp.rules._learner import Learner
 from fastslp.sources._gaussian import Gaussian
-from fastslp.sources._source import Source
+from fastslp.sources._sampling import GaussianSource
+from fastslp.sources._source import Drawable
 from fastslp.theory._prediction import NoFormula, Rows
 from fastslp.theory._spectrum import Spectrum
 
@@ -29,23 +31,26 @@ class Problem:
 
     @classmethod
     def of(cls, source: object, rule: Any) -> "Problem":
-        rule = as_rule(rule)
-        if not isinstance(source, Gaussian):
-            if not isinstance(source, Source):
-                raise InputError(f"The source is a {type(source).__name__}; give a Gaussian, as Gaussian.named('C').")
+        learner = rule if isinstance(rule, Learner) else Learner(rule)
+        if not isinstance(source, Drawable | Source):
+            raise InputError(f"The source is a {type(source).__name__}; give a Gaussian, as Gaussian.named('C').")
+        if not isinstance(model := getattr(source, "given", source), Gaussian):
             raise NoFormula("The formulas need a Gaussian source; for a data set, simulate a learning curve.")
+        source = GaussianSource(model)
         if len(source.classes) != 2:
             raise NoFormula(f"The formulas need two classes, not {len(source.classes)}; simulate it instead.")
-        if source._is_contaminated:
+        if source.is_contaminated:
             raise NoFormula("The formulas need learning sets without contamination; simulate it instead.")
-        if source._spectrum is None:
+        if source.spectrum is None:
             raise NoFormula("The formulas need one covariance for both classes; simulate it instead.")
-        if source not in _SPECTRA:
-            _SPECTRA[source] = Spectrum.grouped(*source._spectrum)
-        spectrum = _SPECTRA[source]
+        if learner.known_as is None:
+            raise NoFormula(f"No formula gives the error of {learner}; simulate it instead.")
+        if model not in _SPECTRA:
+            _SPECTRA[model] = Spectrum.grouped(*source.spectrum)
+        spectrum = _SPECTRA[model]
         if spectrum.p == 0 or spectrum.variance[-1] == 0:
             raise NoFormula("The formulas need variance within the classes; give a covariance that is not zero.")
-        return cls(source, spectrum, rule)
+        return cls(model, spectrum, learner.rule)
 
     def plain_rule(self, rows: Rows) -> str:
         """The name of the simplest untransformed rule that has the same error on every such learning set."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastslp._core.errors import warn
+from fastslp._core.errors import TheoryWarning, warn
 from fastslp._core.sizes import Size
 from fastslp.theory import _paper
 from fastslp.theory._expected import check_method, solve
@@ -96,7 +96,7 @@ def crossing(source: object, first: object, second: object, *, method: str = "au
         )
     size = float(brentq(lead, decided[changes[-1]], decided[changes[-1] + 1], rtol=1e-9))
     if len(changes) > 1:
-        warn(f"The curves cross {len(changes)} times; this is the last crossing.")
+        warn(f"The curves cross {len(changes)} times; this is the last crossing.", TheoryWarning)
     for note in {solve(problem, (size, size), method).note for problem in problems} - {""}:
-        warn(note)
+        warn(note, TheoryWarning)
     return size

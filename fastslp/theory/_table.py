@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from fastslp._core.errors import InputError, warn
+from fastslp._core.errors import InputError, TheoryWarning, warn
 from fastslp._core.sizes import Counts, size_label
 from fastslp.rules._rule import Rule
 from fastslp.sources._gaussian import Gaussian
@@ -69,7 +69,7 @@ def tabulate(
                 notes[row["rule"], prediction.note].append(str(row["size"]))
         rows.append(row)
     for (label, note), places in notes.items():
-        warn(f"{label} at size {', '.join(dict.fromkeys(places))}: {note}")
+        warn(f"{label} at size {', '.join(dict.fromkeys(places))}: {note}", TheoryWarning)
     return rows
 
 

@@ -2,7 +2,7 @@
 
 from scipy.special import ndtr
 
-from fastslp._core.errors import InputError, real_number, warn
+from fastslp._core.errors import InputError, TheoryWarning, real_number, warn
 from fastslp._core.sizes import Size, class_counts
 from fastslp.theory._annealed import separable_rows_per_feature
 from fastslp.theory._expected import predict
@@ -35,7 +35,7 @@ def expected_error(source: object, rule: object, size: Size, *, method: str = "a
     """
     prediction = predict(source, rule, rows_of(size), method)
     if prediction.note:
-        warn(prediction.note)
+        warn(prediction.note, TheoryWarning)
     return prediction.error
 
 
@@ -47,7 +47,7 @@ def limit(source: object, rule: object) -> float:
     """
     problem = Problem.of(source, rule)
     if problem.rule.name == "gibbs":
-        warn("This is the limit of the annealed value; large learning sets are almost never separable.")
+        warn("This is the limit of the annealed value; large learning sets are almost never separable.", TheoryWarning)
     return _limit(problem)
 
 
@@ -74,7 +74,7 @@ def kappa(source: object, rule: object, size: Size, *, method: str = "auto") -> 
     if floor == 0:
         raise NoFormula("The rule's limit is zero, so kappa is undefined; use expected_error.")
     if prediction.note:
-        warn(prediction.note)
+        warn(prediction.note, TheoryWarning)
     return prediction.error / floor
 
 
@@ -89,7 +89,7 @@ def acceptance(source: object, rule: object, size: Size) -> float:
     problem.plain_rule(rows)
     gibbs = GibbsProblem.of(problem, rows)
     if note := gibbs.note():
-        warn(note)
+        warn(note, TheoryWarning)
     return gibbs.hyperplanes().acceptance(rows)
 
 

@@ -4,6 +4,7 @@ from ..base.compiling import helper, inlined, kernel
 from ..base.layout import LANES, Floats
 from ..base.vector import Vector, load, splat, sqrt, store, where
 from ..linalg.algebra import dot
+from ..linalg.cholesky import TINY
 
 
 @inlined
@@ -83,7 +84,7 @@ def standardise(rows: Floats, rescale: bool, mean: Floats, scale: Floats, out: F
                 for i in range(n):
                     value = load(rows, r, i, j) - origin - shift
                     squares += value * value
-                factor = where(squares > 0.0, sqrt(n / squares), 1.0)
+                factor = where(squares > TINY, sqrt(n / squares), 1.0)
             for i in range(n):
                 store(out, r, i, j, (load(rows, r, i, j) - origin - shift) * factor)
             store(mean, r, j, origin + shift)

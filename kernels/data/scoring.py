@@ -92,31 +92,7 @@ def table_mistakes(
 
 
 @kernel
-def vote(weights: Floats, bias: Floats, columns: Floats, scores: Floats, tallies: Floats, out: Integers) -> None:
-    """The class that wins most pairs, for each set of pairwise hyperplanes in weights[set, pair].
-
-    The summed distances from the hyperplanes break ties. `tallies` is [2, classes], `out` is [set, row].
-    """
-    classes = tallies.shape[1]
-    wins, distances = tallies[0], tallies[1]
-    for s in range(len(weights)):
-        _score_columns(weights[s], bias[s], columns, scores)
-        for pair in range(weights.shape[1]):
-            inverse = 1 / length(weights[s, pair])
-            for i in range(0, columns.shape[1], LANES):
-                store(scores, pair, i, load(scores, pair, i) * inverse)
-        for i in range(out.shape[1]):
-            for k in range(classes):
-                wins[k] = distances[k] = 0.0
-            pair = 0
-            for a in range(classes):
-                for b in range(a + 1, classes):
-                    wins[b if scores[pair, i] > 0 else a] += 1
-                    distances[a] -= scores[pair, i]
-                    distances[b] += scores[pair, i]
-                    pair += 1
-            best = 0
-            for k in range(1, classes):
-                if wins[k] > wins[best] or (wins[k] == wins[best] and distances[k] > distances[best]):
-                    best = k
-            out[s, i] = best
+def add_products(rows: Floats, weights: Floats, out: Floats) -> None:
+    """out[r] += rows[r] weights[r], where weights is [replicate, p, padded hyperplanes]."""
+    for r in range(len(rows)):
+        add_product(rows[r], weights[r], out[r], False)

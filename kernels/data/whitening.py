@@ -5,7 +5,7 @@ import math
 from ..base.compiling import helper, inlined, kernel
 from ..base.layout import Floats, Integers
 from ..linalg.algebra import add_combination, add_scaled, clear, clear_matrix, dot, project, rescale
-from ..linalg.cholesky import factorise
+from ..linalg.cholesky import TINY, factorise
 from ..linalg.orthogonal import rank_tolerance
 from ..linalg.shrinkage import ledoit_wolf, smaller_gram
 from .moments import subtract_class_means
@@ -17,7 +17,7 @@ def _shrinkage(centred: Floats, p: int, gram: Floats, trace: float) -> tuple[flo
     share, freedom = ledoit_wolf(centred, p, gram, trace), len(centred) - 2
     if share < 1e-10:  # No shrinkage would leave it singular.
         share = 1.0
-    return (1 - share) / freedom, share * trace / (p * freedom) if trace > 0 else 1.0
+    return (1 - share) / freedom, share * trace / (p * freedom) if trace * share > TINY * p * freedom else 1.0
 
 
 @kernel
@@ -42,7 +42,10 @@ def triangular_maps(
             for k in range(p):
                 rescale(weight, gram[k], gram[k])
                 gram[k, k] += floor
-            factorise(gram, p, 0.0, factor, pivots, work)
+            if factorise(gram, p, 0.0, factor, pivots, work) < p:  # Only if a sum overflowed. Pivots are missing then.
+                clear_matrix(factor)
+                for k in range(p):
+                    pivots[k], factor[k, k] = k, 1.0
         clear_matrix(maps[r])
         for k in range(p):
             for i in range(k):

@@ -8,6 +8,7 @@ from ..base.vector import first_lane, greatest, load, maximum, splat, store, whe
 from .algebra import add_combination
 
 EPSILON = 2.0**-52
+TINY = 1e-280  # A sum of squares below this counts as none: its inverse could overflow.
 
 
 @helper
@@ -21,7 +22,7 @@ def factorise(matrix: Floats, order: int, tolerance: float, factor: Floats, pivo
     share, inverse, factors = work[0], work[1], work[2]
     width = matrix.shape[1]
     for j in range(width):
-        present = j < order and matrix[j, j] > 0
+        present = j < order and matrix[j, j] > TINY
         share[j] = 1.0 if present else -1.0
         inverse[j] = 1 / matrix[j, j] if present else 0.0
     for k in range(order):

@@ -4,6 +4,7 @@ from ..base.compiling import helper
 from ..base.layout import LANES, Floats
 from ..base.vector import load, splat, total
 from .algebra import cross_products, dot, transpose
+from .cholesky import TINY
 
 
 @helper
@@ -25,7 +26,7 @@ def smaller_gram(centred: Floats, p: int, turned: Floats, out: Floats) -> float:
 @helper
 def ledoit_wolf(centred: Floats, p: int, gram: Floats, trace: float) -> float:
     """The weight a in (1 - a) S + a tr(S)/p I (Ledoit and Wolf, 2004). It is 1 if S is zero."""
-    if not trace > 0:
+    if not trace > TINY:
         return 1.0
     n, unit = len(centred), 1 / trace
     sums, fourths = splat(0.0), 0.0

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..base.compiling import helper, inlined, kernel
 from ..base.elementary import ROUNDER
 from ..base.layout import LANES, Floats, Integers
-from ..base.vector import Vector, as_floats, as_words, fold, load, maximum, minimum, splat, store, total, where
+from ..base.vector import Vector, as_floats, as_words, fold, load, maximum, minimum, splat, store, total
 from ..linalg.algebra import Four, clear_matrix
 
 TILE = 4 * LANES
@@ -149,12 +149,11 @@ def fill_tiles(rows: Floats, chosen: Integers, mean: Floats, scale: Floats, out:
 
 
 @kernel
-def respond(weights: Floats, inputs: Floats, codes: Floats, work: Work, distances: Floats, nearest: Floats) -> None:
-    """The outputs' mean squared distance from each class's code, [class, padded row], and the nearest class."""
+def respond(weights: Floats, inputs: Floats, codes: Floats, work: Work, distances: Floats) -> None:
+    """The outputs' mean squared distance from each class's code, [class, padded row]."""
     for tile in range(len(inputs)):
         _forward(weights, inputs[tile], work)
         for j in range(0, TILE, LANES):
-            least, winner = splat(2.0), splat(0.0)
             for label in range(len(codes)):
                 squares = splat(0.0)
                 for k in range(codes.shape[1]):
@@ -162,5 +161,3 @@ def respond(weights: Floats, inputs: Floats, codes: Floats, work: Work, distance
                     squares += residual * residual
                 squares = squares * (1 / codes.shape[1])
                 store(distances, label, tile * TILE + j, squares)
-                least, winner = minimum(squares, least), where(squares < least, label, winner)
-            store(nearest, tile * TILE + j, winner)

@@ -14,7 +14,7 @@ SMALL = ("--rule", "euclidean", "--rule", "fisher", "--sizes", "5,15", "--replic
 def test_the_main_job_leaves_a_table_a_plot_and_an_archive(command, tmp_path):
     code, table, notes = command("curve", "C", *SMALL, "--out", "c.h5", "--plot", "c.png")
     assert code == 0
-    assert table.split()[:8] == ["rule", "size", "mean", "se", "sd", "valid", "theory", "theory_kind"]
+    assert table.split()[:8] == ["rule", "size", "balanced_error", "se", "sd", "valid", "theory", "theory_kind"]
     assert "Note: fisher at size 5: no fit" in notes and "euclidean is best" in notes
     assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
     assert command("show", "c.h5")[1] == table
@@ -22,6 +22,7 @@ def test_the_main_job_leaves_a_table_a_plot_and_an_archive(command, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["c.h5", "c.png"]
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.NoFitWarning")
 def test_formats_hold_the_summary_s_numbers(command):
     expected = fs.learning_curve(
         fs.Gaussian.named("C"), ["euclidean", "fisher"], [5, 15], replicates=20, seed=1

@@ -55,7 +55,7 @@ def test_a_stored_model_is_the_estimator(run, flags, estimator):
     frame = pd.read_csv(CANCER)
     X = frame.drop(columns="diagnosis").to_numpy()
     estimator.fit(X, frame.diagnosis)
-    np.testing.assert_allclose(decisions(read_model("model.h5").model, X, 2), estimator.decision_function(X))
+    np.testing.assert_allclose(decisions(read_model("model.h5").fit, X), estimator.decision_function(X))
     assert predictions(run, "model.h5", CANCER) == estimator.predict(X).tolist()
 
 
@@ -90,12 +90,12 @@ def test_files_of_format_1_mean_what_the_docs_say():
         hidden = expit(xr.dot(rows, file.hidden_weights, dim="feature") + file.hidden_bias)
         outputs = expit(xr.dot(hidden, file.output_weights, dim="hidden") + file.output_bias)
         distances = ((outputs - file.codes) ** 2).mean("output").values
-    scores = decisions(read_model(FIXTURES / "model-network-1.h5").model, X, 3)
+    scores = decisions(read_model(FIXTURES / "model-network-1.h5").fit, X)
     np.testing.assert_allclose(-scores, distances, rtol=1e-9)
     with xr.open_dataset(FIXTURES / "model-linear-1.h5", engine="h5netcdf") as file:
         pairs = np.array([pair.split("-") for pair in file.pair.values], int)
         winners = np.where(X @ file.weights.values.T + file.bias.values > 0, pairs[:, 1], pairs[:, 0])
-    scores = decisions(read_model(FIXTURES / "model-linear-1.h5").model, X, 3)
+    scores = decisions(read_model(FIXTURES / "model-linear-1.h5").fit, X)
     np.testing.assert_array_equal(scores.round(), (winners[:, :, None] == np.arange(3)).sum(axis=1))
 
 
@@ -125,7 +125,7 @@ def test_the_same_command_gives_the_same_model_again(run, flags):
 
 
 @pytest.mark.parametrize(
-    "flags", [["--seed", 2], ["--rule", "euclidean"], ["--hidden", 1], ["--drop", "id"], ["--classes", "wren,Rötel"]]
+    "flags", [["--seed", 2], ["--rule", "euclidean"], ["--hidden", 1], ["--drop", "2"], ["--classes", "wren,Rötel"]]
 )
 def test_another_model_needs_overwrite(run, flags):
     run("fit", "birds.csv", "--out", "model.h5", "--seed", 1)

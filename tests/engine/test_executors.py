@@ -76,6 +76,7 @@ def client():
         yield client
 
 
+@pytest.mark.filterwarnings("ignore:.*still falling", "ignore::fastslp.TheoryWarning")
 def test_threads_and_spawned_processes_give_the_same_bits(tmp_path):
     with ThreadPoolExecutor(3) as threads, ProcessPoolExecutor(1, SPAWN) as processes:
         swept = CURVE | {"source": {"model": "spherical", "p": [2, 3], "delta": 1}}

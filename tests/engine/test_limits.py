@@ -74,6 +74,7 @@ def test_the_least_limit_counts(monkeypatch):
     assert _limits.total_memory.__wrapped__() == 4096
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.TheoryWarning")
 def test_running_resuming_saving_and_summarising_hold_the_result_once(tmp_path):
     asked = {"p": [1, 2], "dof": range(1, 9), "seed": 1, "workers": 1}
     fs.wishart_moments(**asked, replicates=1).summary()

@@ -15,6 +15,7 @@ def first_precise_prefix(values, target):
     return len(values)
 
 
+@pytest.mark.filterwarnings("ignore:.*still falling", "ignore::fastslp.TheoryWarning")
 @pytest.mark.parametrize(
     ("asked", "quantity", "target", "cap"),
     [
@@ -63,6 +64,7 @@ def test_the_cap_is_reported(cap, target, note):
     assert result["status"].shape[-1] == cap
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.NoFitWarning")
 def test_a_rule_that_can_never_fit_is_given_up():
     assert fs.run_study(CURVE | {"rules": "fisher", "sizes": 2}, target_se=1e-6)["status"].shape[-1] == 100
 

@@ -5,7 +5,6 @@ import h5py
 import numpy as np
 import pytest
 from processes import DATA, MODEL, STUDIES, assert_part, assert_same, done, study
-from sklearn.naive_bayes import GaussianNB
 
 import fastslp as fs
 
@@ -29,6 +28,7 @@ class Counting(Executor):
         return future
 
 
+@pytest.mark.filterwarnings("ignore:.*still falling", "ignore::fastslp.NoFitWarning", "ignore::fastslp.TheoryWarning")
 @every_kind
 def test_workers_replicates_and_other_cells_change_no_bit(kind):
     whole = fs.run_study(study(kind, wider=True), replicates=100, seed=1, workers=1)
@@ -39,6 +39,7 @@ def test_workers_replicates_and_other_cells_change_no_bit(kind):
         assert_part(fs.run_study(study(kind), replicates=13, seed=2), whole)
 
 
+@pytest.mark.filterwarnings("ignore:.*still falling", "ignore::fastslp.NoFitWarning", "ignore::fastslp.TheoryWarning")
 @every_kind
 def test_extending_computes_only_what_is_missing(kind, tmp_path):
     out, counter = tmp_path / "a.h5", Counting()
@@ -54,6 +55,7 @@ def test_extending_computes_only_what_is_missing(kind, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["a.h5"]
 
 
+@pytest.mark.filterwarnings("ignore:.*did not reach", "ignore::fastslp.NoFitWarning")
 def test_any_history_of_requests_gives_what_a_fresh_run_would(tmp_path):
     random, out = np.random.default_rng(1), tmp_path / "a.h5"
     rules, sizes = ["euclidean", "fisher", "perceptron:iterations=9"], [2, 5, "4+9"]
@@ -120,13 +122,6 @@ def test_another_study_is_refused_with_the_difference(change, message, tmp_path)
     assert out.read_bytes() == before
 
 
-def test_a_study_with_a_foreign_classifier_is_not_resumed(tmp_path):
-    asked = fs.Dataset(*fs.Gaussian.spherical(2, 1).draw(9, seed=1)), [GaussianNB()], [4]
-    fs.learning_curve(*asked, replicates=2, out=tmp_path / "a.h5")
-    with pytest.raises(fs.InputError, match="scikit-learn classifier cannot be resumed"):
-        fs.learning_curve(*asked, replicates=3, out=tmp_path / "a.h5")
-
-
 def test_an_edited_table_is_another_source(tmp_path):
     table, text = tmp_path / "t.csv", (DATA / "breast-cancer.csv").read_text()
     asked = {"source": str(table), "rules": "euclidean", "sizes": 5, "replicates": 3, "out": tmp_path / "a.h5"}
@@ -142,7 +137,7 @@ def test_other_streams_are_refused_and_other_libraries_noted(tmp_path):
     fs.run_study(CURVE, replicates=5, out=out)
     with h5py.File(out, "r+") as file:
         file.attrs["cpu"] = "another"
-    with pytest.warns(fs.FastslpWarning, match="last bits"):
+    with pytest.warns(fs.FastslpWarning, match="round differently"):
         fs.run_study(CURVE, replicates=6, out=out)
     with h5py.File(out, "r+") as file:
         file.attrs["streams_version"] = 0
@@ -163,6 +158,7 @@ def test_overwriting_keeps_the_old_file_until_there_is_a_new_one(tmp_path):
     assert_same(fs.load(out), fewer)
 
 
+@pytest.mark.filterwarnings("ignore:.*still falling", "ignore::fastslp.TheoryWarning")
 @every_kind
 def test_a_partial_archive_is_shown_and_plotted(kind, tmp_path, command):
     out = tmp_path / "a.h5"

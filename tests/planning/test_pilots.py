@@ -131,6 +131,7 @@ def test_pseudo_fisher_is_not_carried_across_its_peak():
     assert plan.summary().verdict[0] == "cannot tell" and plan.curve().empty
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.TableWarning")
 @pytest.mark.parametrize("seed", range(8))
 def test_odd_pilots_give_ordered_intervals(seed):
     random = np.random.default_rng(seed)

@@ -40,6 +40,7 @@ def archive(tmp_path):
     return tmp_path / "a.h5"
 
 
+@pytest.mark.filterwarnings("ignore:.*still falling", "ignore::fastslp.TheoryWarning")
 @pytest.mark.parametrize("kind", STUDIES)
 def test_xarray_and_load_read_what_was_computed(kind, tmp_path):
     result = fs.run_study(study(kind), replicates=5, seed=2**100, out=tmp_path / "a.h5")
@@ -162,6 +163,7 @@ def test_an_archive_of_format_1_opens_with_its_numbers(kind):
     np.testing.assert_allclose(result.summary()[recorded["column"]], np.array(recorded["means"], float), rtol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:.*another CPU", "ignore::fastslp.NoFitWarning")
 def test_the_curve_of_format_1_is_resumed(tmp_path):
     out = shutil.copy(FIXTURES / "format-1-curve.h5", tmp_path)
     old, options = fs.load(out), tomllib.loads(fs.load(out).study_file())

@@ -40,6 +40,7 @@ def test_priors_weigh_simulation_and_theory():
         result.summary(priors=[1, 1])
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.OracleWarning")
 @pytest.mark.parametrize(
     ("errors", "rules", "verdict"),
     [

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.optimize import brentq
@@ -7,19 +5,20 @@ from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 
 import fastslp as fs
 from fastslp.rules import Gibbs, _gibbs
+from fastslp.sources._source import source_of
 from fastslp_kernels.base import layout, philox, status
 
 DELTA = 3.76
 
 
 def spherical_sets(p, size, count, first=0):
-    return fs.Gaussian.spherical(p, DELTA)._draw((size, size), 1, first, count)
+    return source_of(fs.Gaussian.spherical(p, DELTA)).draw((size, size), 1, first, count)
 
 
 def errors(rule, sets):
     """[replicate, draw], NaN where there is no sample."""
     planes = rule._fit(sets)
-    return sets.judge(planes.weights, planes.bias).mean(axis=2)
+    return sets.truth.errors(planes).mean(axis=2)
 
 
 def standard_error(values):
@@ -67,8 +66,8 @@ def test_a_trajectory_is_the_naive_one(p, size, margin):
 def test_rejection_is_the_literal_procedure(prior):
     """On a model that is neither centred nor of unit variance, with the Euclidean rule really fitted."""
     means, deviation, margin, rng = np.array([[1.0, 2.0, 0.0], [-2.0, 0.0, 1.0]]), 1.5, 0.3, np.random.default_rng(0)
-    sets = fs.Gaussian(means, np.full(3, deviation**2))._draw((3, 3), 1, 0, 1)
-    sets = replace(sets, rows=layout.pad(np.repeat(means, 3, axis=0)[None] + rng.uniform(-1, 1, (6, 3))))
+    sets = source_of(fs.Gaussian(means, np.full(3, deviation**2))).draw((3, 3), 1, 0, 1)
+    sets = sets.with_rows(layout.pad(np.repeat(means, 3, axis=0)[None] + rng.uniform(-1, 1, (6, 3))))
     if prior == "gaussian":
         weights, bias = rng.normal(size=(400_000, 3)), rng.normal(size=400_000)
     else:
@@ -116,7 +115,7 @@ def planted_sets(p, size, margin, prior, count):
     normal[..., 0], normal[..., 1] = -np.cos(angle), np.sin(angle)
     beyond = -ndtri(rng.random((count, sets.n)) * ndtr(shift + sides * offset - margin))
     rows += (sides * (shift + beyond) - np.sum(rows * normal, axis=2))[..., None] * normal
-    return replace(sets, rows=layout.pad(rows))
+    return sets.with_rows(layout.pad(rows))
 
 
 @pytest.mark.parametrize("margin", [0, 0.8])
@@ -128,6 +127,7 @@ def test_planted_sets_give_the_annealed_error_at_full_size(prior, margin):
     assert abs(found.mean() - annealed) < 4 * standard_error(found)
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.NoFitWarning")
 @pytest.mark.parametrize(
     ("p", "size", "margin", "feasible", "quenched", "se"),
     [
@@ -165,7 +165,7 @@ def test_bits_depend_on_neither_the_block_nor_the_calls(options, monkeypatch):
 def test_the_euclidean_prior_moves_with_the_model():
     means = np.array([[1.0, 1.0, 0.0], [-1.0, 0.0, 1.0]])
     plain, moved = (
-        errors(Gibbs(prior="euclidean", margin=0.1 * scale, draws=3), source._draw((3, 3), 1, 0, 20))
+        errors(Gibbs(prior="euclidean", margin=0.1 * scale, draws=3), source_of(source).draw((3, 3), 1, 0, 20))
         for scale, source in [(1, fs.Gaussian(means, np.ones(3))), (4, fs.Gaussian(4 * means + 7, np.full(3, 16)))]
     )
     assert np.isfinite(plain).mean() > 0.8
@@ -181,7 +181,7 @@ def test_xor_is_not_separable(sampler):
 
 
 def test_a_margin_is_feasible_only_below_the_widest():
-    sets = replace(spherical_sets(1, 2, 1), rows=layout.pad(np.array([[[0.0], [2], [4], [6]]])))
+    sets = spherical_sets(1, 2, 1).with_rows(layout.pad(np.array([[[0.0], [2], [4], [6]]])))
     codes = [Gibbs(margin=margin)._fit(sets).status[0] for margin in (0.99, 1, 1.01)]
     assert codes == [status.DONE, status.INSEPARABLE, status.INSEPARABLE]
 

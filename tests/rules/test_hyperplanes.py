@@ -55,6 +55,7 @@ def test_an_infeasible_set_gives_nan():
     assert np.isnan([*sample.weights[:, 0], *sample.bias, *sample.margins, sample.effective_draws]).all()
 
 
+@pytest.mark.filterwarnings("ignore:.*have not mixed")
 def test_a_short_burn_in_is_reported():
     with pytest.warns(fs.FastslpWarning, match="burn_in below"):
         assert fs.sample_hyperplanes([[0], [2]], [0, 1], draws=1, burn_in=0, seed=1).effective_draws == 1

@@ -1,6 +1,5 @@
 """The least-squares family and regularised discriminants, and what all the linear rules promise."""
 
-from dataclasses import replace
 from functools import partial
 
 import naive_linear as naive
@@ -12,6 +11,7 @@ import fastslp as fs
 from fastslp.rules import _slices
 from fastslp.rules._fit import as_sets
 from fastslp.rules._text import as_rule
+from fastslp.sources._source import source_of
 
 SHAPES = [((1, 2), 5), ((3, 4), 1), ((5, 6), 9), ((5, 6), 10), ((5, 6), 11), ((5, 6), 12), ((9, 4), 43), ((20, 31), 35)]
 ORACLES = {
@@ -29,9 +29,9 @@ def assert_mean(errors, expected, standard_error=0.0, rounding=0.0):
 
 
 def simulate(source, rule, counts, replicates):
-    sets = source._draw(counts, 1, 0, replicates)
+    sets = source_of(source).draw(counts, 1, 0, replicates)
     planes = as_rule(rule)._fit(sets)
-    return sets.judge(planes.weights, planes.bias).mean(axis=(1, 2))
+    return sets.truth.errors(planes).mean(axis=(1, 2))
 
 
 def assert_matches(rule, oracle, X, y, tolerance):
@@ -115,7 +115,7 @@ def test_without_shrinkage_a_singular_covariance_has_no_automatic_fit():
 
 @pytest.mark.parametrize("counts", [(4, 5), (14, 14)])
 def test_the_oracle_fits_the_ridge_that_it_reports(counts):
-    sets = fs.Gaussian.named("C")._draw(counts, 1, 0, 3)
+    sets = source_of(fs.Gaussian.named("C")).draw(counts, 1, 0, 3)
     planes = as_rule("rda:ridge=oracle")._fit(sets)
     for rows, w, ridge in zip(sets.rows, planes.weights, planes.extras["ridge"], strict=True):
         assert_allclose(w[0, :20], naive.rda(rows[:, :20], sets.labels == 1, ridge)[0], rtol=1e-6)
@@ -142,7 +142,7 @@ def test_bits_depend_on_neither_the_block_nor_the_other_rules(counts, p, monkeyp
     monkeypatch.setattr(_slices, "WORK_PER_CALL", 1)
     for rule, whole in zip(ALL, together, strict=True):
         for start, stop in [(0, 11), (2, 11), *((r, r + 1) for r in range(11))]:
-            part = as_rule(rule)._fit(replace(sets, rows=sets.rows[start:stop], first=start))
+            part = as_rule(rule)._fit(sets.with_rows(sets.rows[start:stop], first=start))
             for name in ("weights", "bias", "status"):
                 assert_array_equal(getattr(part, name), getattr(whole, name)[start:stop], err_msg=rule)
 

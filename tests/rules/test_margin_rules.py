@@ -50,6 +50,7 @@ def test_max_margin_is_optimal_or_the_set_inseparable(make, counts, p):
         assert residual < 1e-9 * np.linalg.norm(w)
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.NoFitWarning")
 @pytest.mark.parametrize("decades", [3, 9, 30])
 def test_units_do_not_change_separability(decades):
     X, y = naive.random_sets((18, 17), 13, 101)

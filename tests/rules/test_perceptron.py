@@ -94,6 +94,7 @@ def test_nothing_is_learnt_from_noise(rule):
     assert_mean([fs.learning_curve(table, [rule], [8], replicates=3, seed=1)["error"].mean() for table in tables], 0.5)
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.NoFitWarning", "ignore::fastslp.OracleWarning")
 def test_stopping_at_a_margin_and_by_the_oracle():
     X, y = C.draw(14, replicates=5, seed=1)
     text = "perceptron:activation=sigmoid,step=1,growth=1.05,iterations=120"

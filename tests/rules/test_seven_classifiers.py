@@ -78,6 +78,7 @@ def test_a_sigmoid_is_tanh_with_a_sixteenth_of_the_step():
     )
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.OracleWarning")
 @pytest.mark.parametrize(
     ("size", "expected"),
     [
@@ -96,6 +97,7 @@ def test_fig_6(size, expected):
         assert_mean(values, mean, se * 1e-4, 5e-5)
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.NoFitWarning", "ignore::fastslp.OracleWarning")
 @pytest.mark.parametrize(
     ("p", "init", "expected", "reaching"),
     [

@@ -5,14 +5,13 @@ from numpy.testing import assert_allclose
 
 import fastslp as fs
 from fastslp.rules._fit import as_sets
-from fastslp.rules._transforms import frame_of
 from fastslp_kernels.base import layout
 
 SHAPES = [((2, 1), 1), ((5, 6), 9), ((5, 6), 10), ((5, 6), 11), ((5, 6), 12), ((9, 4), 43), ((20, 31), 35)]
 
 
 def whitened(X, y):
-    return frame_of(as_sets(X, y, 1)[0], "whiten")
+    return fs.rules.Euclidean(transform="whiten")._frame(as_sets(X, y, 1)[0])
 
 
 @pytest.mark.parametrize(("counts", "p"), SHAPES)
@@ -41,10 +40,10 @@ def test_hyperplanes_keep_their_scores_there_and_back(counts, p):
     X, y = naive.random_sets(counts, p, 3)
     frame, generator = whitened(X, y), np.random.default_rng(0)
     weights, bias = layout.pad(generator.normal(size=(3, 5, p))), generator.normal(size=(3, 5))
-    moved, moved_bias = frame.from_original(weights, bias)
+    moved, moved_bias = frame.maps[1].push_forward(*frame.maps[0].push_forward(weights, bias))
     scores = weights[..., :p] @ X.mT + bias[..., None]
     assert_allclose(moved @ frame.sets.rows.mT + moved_bias[..., None], scores, atol=1e-9)
-    back, back_bias = frame.to_original(moved, moved_bias)
+    back, back_bias = frame.pull_back(moved, moved_bias)
     assert_allclose(back, weights, atol=1e-10)
     assert_allclose(back_bias, bias, atol=1e-9)
 
@@ -64,3 +63,10 @@ def test_sets_that_give_no_estimate_are_only_scaled(p, spread):
     X, y = np.array([first, first + spread * step, second, second + spread * step]), np.arange(4) > 1
     scale = np.sqrt(step @ step / (2 * p)) if spread else 1
     assert_allclose(whitened(X, y).sets.rows[0, :, :p], (X - X.mean(axis=0)) / scale)
+
+
+def test_more_classes_share_one_white_covariance():
+    X, y = fs.Gaussian(3 * np.eye(4, 5), 0.5 * np.eye(5) + 0.5).draw("6+9+4+5", seed=1)
+    white = whitened(X, y).sets.rows[0, :, :5]
+    centred = white - np.array([white[y == k].mean(axis=0) for k in range(4)])[y]
+    assert_allclose(centred.T @ centred / (len(y) - 4), np.eye(5), atol=1e-12)

@@ -1,15 +1,19 @@
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from checks import assert_mean
+from scipy.special import ndtr
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.tree import ExtraTreeClassifier
 
 import fastslp as fs
 from fastslp.engine import _tasks
+from fastslp.rules._pairs import from_hyperplanes
 from fastslp.rules._text import rule_types
+from fastslp.sources._source import source_of
 
 C = fs.Gaussian.named("C")
 
@@ -42,10 +46,18 @@ def test_no_theory_is_shown_where_its_assumptions_fail(source):
     assert summary["theory"].isna().all() and summary["theory_kind"].isna().all()
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.NoFitWarning", "ignore::fastslp.OracleWarning")
 @pytest.mark.parametrize("classes", [2, 3])
 def test_bits_depend_on_nothing_but_the_replicate(classes, monkeypatch):
     source = C if classes == 2 else fs.Dataset(*fs.Gaussian(2 * np.eye(3, 11), np.ones(11)).draw(25, seed=1))
-    rules = [*rule_types(), "perceptron:init=1,stop=oracle", "rda:ridge=oracle", "euclidean:transform=whiten"]
+    rules = [
+        *rule_types().keys() - {"network"},
+        "network:iterations=9",
+        "fisher:select=3",
+        "perceptron:init=1,stop=oracle",
+        "rda:ridge=oracle",
+        "euclidean:transform=whiten",
+    ]
     whole = fs.learning_curve(source, rules, [4, 12], replicates=30, seed=7, workers=2)
     monkeypatch.setattr(_tasks, "BLOCK_FLOATS", 1)
     for i, rule in enumerate(rules):
@@ -79,6 +91,7 @@ def test_a_drawn_seed_is_printed_and_repeats_the_study(capsys):
     )
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.NoFitWarning")
 def test_a_scikit_learn_classifier_gets_the_same_sets(example_table, tmp_path):
     table, rules = (
         fs.read_table(example_table),
@@ -88,9 +101,8 @@ def test_a_scikit_learn_classifier_gets_the_same_sets(example_table, tmp_path):
     errors = fs.learning_curve(table, rules, **options, out=tmp_path / "a.h5")["error"]
     np.testing.assert_array_equal(errors[0], errors[1])
     np.testing.assert_array_equal(fs.learning_curve(table, rules, **options)["error"], errors)
-    assert "the estimator refused" in fs.load(tmp_path / "a.h5").notes[0]
-    with pytest.raises(fs.InputError, match="cannot be resumed"):
-        fs.learning_curve(table, rules, **options, out=tmp_path / "a.h5")
+    reason, cause = fs.load(tmp_path / "a.h5").notes
+    assert "the estimator refused" in reason and "n_neighbors = 9" in cause
 
 
 def test_a_scikit_learn_classifier_on_a_model():
@@ -98,6 +110,7 @@ def test_a_scikit_learn_classifier_on_a_model():
     assert_mean(errors[0, 0] - errors[1, 0], 0)
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.TableWarning")
 def test_a_default_curve_on_a_wide_table_forms_no_p_by_p_matrix():
     def peak_memory(p):
         table = fs.Dataset(*fs.Gaussian.spherical(p, 6).draw("22+40", seed=1))
@@ -127,7 +140,9 @@ def test_a_default_curve_on_a_wide_table_forms_no_p_by_p_matrix():
         ({"keep": ["rows"]}, "Unknown quantity"),
         ({"replicate": 5}, "did you mean 'replicates'"),
         ({"source": "C"}, "give a Gaussian"),
-        ({"source": fs.Gaussian.named("three-class")}, "3 classes"),
+        ({"source": fs.Gaussian.named("three-class"), "measures": ["auc"]}, "auc needs two classes"),
+        ({"measures": ["aucc"]}, "did you mean 'auc'"),
+        ({"rules": ["fisher:select=21"]}, "more than the 20 features"),
     ],
 )
 def test_bad_studies(options, message):
@@ -138,3 +153,27 @@ def test_bad_studies(options, message):
 def test_whole_numbers_may_be_floats():
     result = fs.learning_curve(C, ["euclidean"], np.geomspace(5, 50, 2).round(), replicates=1e1, seed=1)
     assert result.axes("error") == {"rule": ["euclidean"], "size": [5, 50], "replicate": range(10)}
+
+
+@pytest.mark.filterwarnings("ignore::fastslp.OracleWarning")
+def test_three_gaussian_classes_are_scored_on_fresh_rows():
+    model = fs.Gaussian.named("three-class")
+    result = fs.learning_curve(model, ["euclidean", "rda:ridge=oracle"], [2000], replicates=30, seed=1)
+    for errors in result["error"][:, 0]:
+        assert_mean(errors, model.bayes_error, rounding=2e-4)  # What 2,000 rows still cost.
+
+
+def test_an_oracle_judges_each_pair_by_its_own_classes():
+    model = fs.Gaussian([[0, 0], [9, 9], [1, 2]], [np.eye(2), 2 * np.eye(2), [[3, 1], [1, 1]]])
+    truth = replace(source_of(model).draw((3, 3, 3), 1, 0, 1).truth, classes=(0, 2))
+    errors = truth.errors(from_hyperplanes(np.array([[[1.0, 1]]]), np.array([[-1.0]]), 2))
+    np.testing.assert_allclose(errors[0, 0], ndtr([-1 / np.sqrt(2), -2 / np.sqrt(6)]))
+
+
+def test_the_printed_table_names_its_error_and_the_level_of_guessing(command):
+    asked = "curve", "three-class", "--rule", "euclidean", "--sizes", 5, "--replicates", 3, "--out", "a.h5"
+    header, row = (line.split() for line in command(*asked)[1].splitlines())
+    assert (header[2], header[-1], row[-1]) == ("balanced_error", "guessing", "0.6667")
+    assert command(*asked, "--format", "csv")[1].startswith("rule,size,mean,se,sd,valid,theory,theory_kind\n")
+    header, row = (line.split() for line in command("show", "a.h5", "--priors", "0.7,0.2,0.1")[1].splitlines())
+    assert (header[2], row[-1]) == ("weighted_error", "0.3")

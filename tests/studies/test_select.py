@@ -86,6 +86,7 @@ def test_the_paper_protocol_is_too_low_and_the_nested_one_is_not():
     assert bias("paper") < -4 < bias("nested") < 4
 
 
+@pytest.mark.filterwarnings("ignore:.*still falling")
 def test_pure_noise_is_misclassified_half_the_time():
     random, y = np.random.default_rng(1), np.repeat([0, 1], 10)
     tables = (fs.Dataset(random.normal(size=(20, 1000)), y) for _ in range(40))

@@ -41,6 +41,7 @@ def test_the_examples_run(path, command):
     assert (fs.load("a.h5")["status"] == 1).all() and fs.load("a.h5")["status"].shape[-1] == 7
 
 
+@pytest.mark.filterwarnings("ignore:.*still falling", "ignore::fastslp.TheoryWarning")
 @pytest.mark.parametrize("kind", STUDIES)
 def test_every_kind_is_given_back(kind, tmp_path):
     assert_given_back(study(kind) | {"replicates": 3}, tmp_path)
@@ -65,6 +66,7 @@ def test_an_archive_gives_its_study_back(change, tmp_path):
     assert_given_back(SMALL | change, tmp_path)
 
 
+@pytest.mark.filterwarnings("ignore:.*still falling", "ignore::fastslp.NoFitWarning")
 @pytest.mark.parametrize(
     ("asked", "place"),
     [
@@ -103,6 +105,7 @@ def test_an_axis_gives_way_to_a_quantity_of_its_name(tmp_path):
     assert result.axes("ridge")["swept_ridge"] == ["auto", 1]
 
 
+@pytest.mark.filterwarnings("ignore:.*did not reach")
 def test_a_file_as_people_type_it(tmp_path):
     text = """\ufeff# From a Windows editor.
 rules = "euclidean"

@@ -37,6 +37,7 @@ def test_every_quantity_matches_the_oracle():
     np.testing.assert_allclose(overall, [errors.argmin() + 1, errors.min(), errors[-1] - errors.min()], atol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.OracleWarning")
 def test_it_ends_where_the_learning_curve_does(example_table):
     table, rules = (
         fs.read_table(example_table),
@@ -48,6 +49,7 @@ def test_it_ends_where_the_learning_curve_does(example_table):
     assert path.summary().groupby("rule", sort=False)["iteration"].max().tolist() == [12, 60]
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.NoFitWarning")
 def test_divergence_and_missing_references_are_explained():
     result = fs.trajectory(C, ["perceptron:activation=linear,step=1"], [5], references=["fisher"], replicates=4, seed=1)
     assert np.isnan(result["overtraining"]).all()
@@ -72,6 +74,7 @@ def test_bad_trajectories(options, message):
         fs.trajectory(**{"source": C} | options)
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.OracleWarning")
 def test_a_table_s_conclusion_does_not_mistake_luck_for_overtraining():
     noise = fs.Dataset(np.random.default_rng(2).normal(size=(60, 30)), [0, 1] * 30)
     result = fs.trajectory(noise, sizes=[20], replicates=50, seed=1)
@@ -79,11 +82,13 @@ def test_a_table_s_conclusion_does_not_mistake_luck_for_overtraining():
     assert "Overtraining" not in result.conclusion() and "too high" in result.notes[0]
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.OracleWarning")
 def test_a_table_is_z_scored_by_default(example_table):
     result = fs.trajectory(fs.read_table(example_table), replicates=2, seed=1)
     assert result.study["rules"][0]["transform"] == "zscore"
 
 
+@pytest.mark.filterwarnings("ignore:.*the cost rose")
 @pytest.mark.parametrize(("guard", "is_noted"), [("off", True), ("on", False)])
 def test_a_rising_cost_is_told_from_overtraining(guard, is_noted):
     rule = f"perceptron:growth=1.1,iterations=200,guard={guard}"

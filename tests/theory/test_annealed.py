@@ -8,6 +8,7 @@ from fastslp.theory._annealed import Hyperplanes, euclidean_prior, gaussian_prio
 from fastslp.theory._expected import predict
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.TheoryWarning")
 @pytest.mark.parametrize(
     ("p", "size", "by_margin", "with_euclidean_prior"),
     [
@@ -28,6 +29,7 @@ def test_reference_values(p, size, by_margin, with_euclidean_prior):
         assert error == pytest.approx(with_euclidean_prior, abs=5e-5)
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.TheoryWarning")
 @pytest.mark.parametrize(
     ("variances", "counts", "margin", "prior_size"),
     [

@@ -8,6 +8,7 @@ from fastslp import Gaussian, theory
 TABLE = list(csv.DictReader(resources.files("fastslp.papers").joinpath("table1.csv").read_text().splitlines()))
 
 
+@pytest.mark.filterwarnings("ignore::fastslp.TheoryWarning")
 @pytest.mark.parametrize(
     ("rule", "cells", "from_print"),
     [("euclidean", 50, 0.01), ("fisher", 35, 0.01), ("gibbs", 50, 0.031), ("gibbs:prior=euclidean", 50, 0.14)],

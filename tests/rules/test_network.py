@@ -10,11 +10,10 @@ from scipy.special import expit
 
 import fastslp as fs
 from fastslp._core import stopping as _stopping
-from fastslp.networks import _training
-from fastslp.networks._fit import Network, code_distances, fit_network
-from fastslp.networks._options import Training
-from fastslp.networks._rows import Part
-from fastslp.networks._training import Trainer
+from fastslp.rules import Network
+from fastslp.rules import _network_training as _training
+from fastslp.rules._network import Networks
+from fastslp.rules._network_training import Part, Trainer
 from fastslp_kernels.base import layout
 
 quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
@@ -23,8 +22,16 @@ quick = settings(max_examples=40, deadline=None, derandomize=True, database=None
 def problem(counts=(15, 20, 10), p=3, hidden=2, **options):
     y = np.repeat(np.arange(len(counts)), counts)
     X = np.random.default_rng(1).normal(size=(y.size, p)) + y[:, None]
-    trainer = Trainer(Training(transform="none", **options), p, hidden, len(counts))
+    trainer = Trainer(Network(hidden=hidden, transform="none", **options), p, len(counts))
     return X, y, trainer, trainer.shape.start(1, 0, 0), Part.balanced(layout.pad(X), np.arange(y.size), y)
+
+
+def fit_network(X, y, hidden, **options):
+    return fs.fit(Network(hidden=hidden, **options), X, y, seed=1)._fit
+
+
+def code_distances(fitted, X):
+    return fitted.squared_errors(layout.pad(X[None]))[0, 0].T
 
 
 @quick
@@ -58,7 +65,7 @@ def test_training_follows_the_oracle(optimiser, step, hidden):
 
 
 def test_the_logistic_function_is_accurate_and_saturates():
-    unit = Network(np.zeros(1), np.ones(1), np.empty((0, 2)), np.array([[1.0, 0.0]]), np.array([[0.0], [1.0]]), 1)
+    unit = Networks.from_layers([0], [1], np.empty((0, 2)), [[1, 0]], [[0], [1]])
 
     def outputs(z):
         return np.sqrt(code_distances(unit, z[:, None])[:, 0])
@@ -108,7 +115,7 @@ def test_a_long_run_can_be_stopped(monkeypatch):
 @quick
 @given(st.lists(st.integers(2, 30), min_size=2, max_size=4), st.integers(2, 12))
 def test_folds_are_stratified_and_hold_out_each_row_once(counts, folds):
-    splits = [problem(counts)[-1].split(folds, fold) for fold in range(folds)]
+    splits = list(problem(counts)[-1].splits(folds))
     assert sorted(np.concatenate([held.chosen for _, held in splits])) == list(range(sum(counts)))
     assert np.ptp([np.bincount(held.labels, minlength=len(counts)) for _, held in splits], axis=0).max() <= 1
     for training, held in splits:
@@ -116,28 +123,26 @@ def test_folds_are_stratified_and_hold_out_each_row_once(counts, folds):
         assert_allclose(np.bincount(training.labels, training.shares), np.full(len(counts), 1 / len(counts)))
 
 
-def test_a_fitted_network_solves_exclusive_or_and_is_plain_arrays():
+def test_a_fitted_network_solves_exclusive_or():
     corners = np.tile([[0, 0], [1, 1], [0, 1], [1, 0]], (25, 1))
     X, y = corners + np.random.default_rng(2).normal(0, 0.1, corners.shape), corners.sum(axis=1) % 2
-    fitted = fit_network(X, y, 6, Training(), 1)
-    weights = np.append(fitted.hidden_weights, fitted.output_weights)
-    outputs = naive.activations(weights, (X - fitted.mean) * fitted.scale, 6, 2)[-1]
+    fitted = fit_network(X, y, 6)
+    mean, scale = fitted.scalings[0]
+    outputs = naive.activations(fitted.weights[0, 0, : fitted.shape.weights], (X - mean) * scale, 6, 2)[-1]
     distances = code_distances(fitted, X)
     assert_array_equal(distances.argmin(axis=1), y)
     assert_allclose(distances, ((outputs[:, None] - fitted.codes) ** 2).mean(axis=2))
-    with pytest.raises(fs.InputError, match="3 features"):
-        code_distances(fitted, np.zeros((1, 3)))
 
 
 @pytest.mark.parametrize("rows", [[0, 1, 2, 3], [0, 2, 3], [0, 3]])
 @pytest.mark.parametrize("hidden", [0, 2])
 def test_few_rows_far_from_zero_are_fitted(rows, hidden):
     X, y = 1e9 + np.array([[0.0], [2], [4], [6]])[rows], np.array([0, 0, 1, 1])[rows]
-    assert_array_equal(code_distances(fit_network(X, y, hidden, Training(), 1), X).argmin(axis=1), y)
+    assert_array_equal(code_distances(fit_network(X, y, hidden), X).argmin(axis=1), y)
 
 
 def test_a_feature_that_was_constant_in_training_is_ignored():
     X, y, *_ = problem()
     X[:, 1] = 0.1
-    fitted = fit_network(X, y, 2, Training(iterations=20), 1)
+    fitted = fit_network(X, y, 2, iterations=20)
     assert_array_equal(code_distances(fitted, X + np.array([0, 50, 0])), code_distances(fitted, X))

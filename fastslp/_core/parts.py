@@ -1,0 +1,282 @@
+"""The parts of a study. Each knows only its neighbour, and works on a block of replicates at once.
+
+source ──draw──▶ sets ──steps──▶ rule ──▶ fit ──truth──▶ measures
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from fastslp._core.arrays import Array, Floats, Integers
+from fastslp._core.sets import EVERY, Sets
+from fastslp._core.sizes import Counts, Size, class_counts
+from fastslp._core.stopping import check_stop
+from fastslp._core.storing import Storable, Stored
+from fastslp_kernels.base import layout, status
+
+SCORED_FLOATS = 2**18  # Test rows are scored about so many numbers at a time.
+
+
+class Setting(NamedTuple):
+    """What a rule is about to be used on."""
+
+    p: int
+    classes: int = 2
+    sizes: Sequence[Counts] = ()
+    gaussian: bool = False
+    spherical: bool = False  # Two clean classes with one variance in every direction.
+
+
+class Source(ABC):
+    """Where learning sets come from. `given` is the object that the user holds."""
+
+    given: Any
+    name: str
+    p: int
+    classes: tuple[Any, ...]
+    features: tuple[str, ...] | None = None
+    class_sizes: Integers | None = None  # None if there is no end of rows.
+    groups: Integers | None = None  # Of a table's rows.
+    has_own_units = True  # The features may be on any scales.
+    bayes_error = math.nan
+    assumed = ""  # What reading it took for granted.
+
+    @property
+    def largest_sizes(self) -> Integers | None:
+        """For each class, the most rows that leave some to test on, if there is a limit."""
+        return None
+
+    def counts(self, size: Size) -> Counts:
+        """The class counts of a size that this source can draw and score."""
+        return class_counts(size, len(self.classes))
+
+    def setting(self, sizes: Sequence[Counts] = ()) -> Setting:
+        return Setting(self.p, len(self.classes), sizes)
+
+    @abstractmethod
+    def draw(self, counts: Counts, seed: int, first: int, count: int) -> Sets:
+        """Replicates `first` to `first + count`, with their truth."""
+
+    def fresh(self, counts: Counts, seed: int, first: int, count: int) -> Floats:
+        """Further rows for each replicate, sorted by class, if there is no end of them."""
+        raise NotImplementedError
+
+    def places_on_line(self) -> Floats | None:
+        """Where the classes' means lie, in standard deviations, if they are normal, alike, and on a line."""
+        return None
+
+    @abstractmethod
+    def record(self) -> dict[str, Any]:
+        """What an archive keeps: `kind`, `name`, `p`, `hash` and more. Equal hashes mean equal draws."""
+
+    @abstractmethod
+    def options(self) -> dict[str, Any]:
+        """The source's table in a study file. With a `model`, it decides the source whatever the CPU."""
+
+
+class Split(NamedTuple):
+    """Row numbers. Those to learn from are sorted by class."""
+
+    learn: Integers
+    test: Integers
+
+
+class Splitter(Protocol):
+    def split(self, labels: Integers, groups: Integers | None, chance: Callable[[int], Floats]) -> Iterator[Split]:
+        """A group is never on both sides. `chance(n)` gives n further uniform numbers."""
+
+
+class Map(Storable, ABC):
+    """A change of rows that a step has learnt from each set."""
+
+    @abstractmethod
+    def apply(self, rows: Floats, part: slice = EVERY) -> Floats:
+        """From [replicate or 1, m, padded p], for the replicates in `part`."""
+
+    def features_out(self, p: int) -> int:
+        return p
+
+    def pull_back(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats] | None:
+        """The hyperplanes [replicate, any, padded p] that give complete rows the same scores before the map."""
+        return None
+
+
+class Step(ABC):
+    """It acts on a rule's learning sets when the rule's option for it has a value."""
+
+    @abstractmethod
+    def fit(self, sets: Sets, value: Any) -> tuple[list[Map], Sets]:
+        """The maps, in the order that they act, and the sets after them."""
+
+    def features_out(self, p: int, value: Any) -> int:
+        """Raises InputError if the step cannot take p features."""
+        return p
+
+
+class Fit(Storable, ABC):
+    """A rule, fitted to each set of a block. `extras` has a number per replicate for each name that the rule declares.
+
+    Most fits have one version of each replicate. Where there are more, a measure is the mean of theirs, and a
+    model is the last.
+    """
+
+    status: layout.Codes
+    extras: dict[str, Floats]
+
+    @property
+    def versions(self) -> int:
+        return 1
+
+    @property
+    def holds_rows(self) -> bool:
+        return False
+
+    @property
+    def chooses_itself(self) -> bool:
+        """Whether `classify` is more than a reading of the scores."""
+        return False
+
+    @abstractmethod
+    def scores(self, rows: Floats, part: slice = EVERY) -> Floats:
+        """Of rows [replicate or 1, m, padded p], for the replicates in `part`, as [replicate, version, class, m].
+
+        The highest wins. Two classes have one score, which is positive for the second. Where there is no fit, the
+        scores are not used.
+        """
+
+    def classify(self, rows: Floats, part: slice = EVERY) -> Integers:
+        """[replicate, version, m]"""
+        return decided(self.scores(rows, part))
+
+    def hyperplanes(self) -> tuple[Floats, Floats] | None:
+        """Weights [replicate, version, pair of classes, padded p] and biases, if those decide as the fit does."""
+        return None
+
+    @classmethod
+    def load(cls, stored: Stored, p: int, classes: int) -> "Fit":
+        return cls(**cls.block_of(stored, p, classes), status=np.full(1, status.DONE, np.int8))  # type: ignore[call-arg]
+
+
+class Tests(NamedTuple):
+    """Rows [replicate or 1, m, padded p] and labels [m]. A row's weight, [replicate or 1, m], is 0 if it was learnt."""
+
+    rows: Floats
+    labels: Integers
+    weights: Floats
+
+
+class Scored:
+    """Some replicates of a fit on test rows. Each array is found when a measure first asks for it."""
+
+    def __init__(self, fit: Fit, tests: Tests, classes: int, part: slice = EVERY):
+        self.fit, self.tests, self.classes, self.part = fit, tests, classes, part
+        self._scores: Floats | None = None
+        self._errors: Floats | None = None
+
+    @property
+    def scores(self) -> Floats:
+        if self._scores is None:
+            self._scores = self.fit.scores(self.tests.rows, self.part)
+        return self._scores
+
+    @property
+    def predicted(self) -> Integers:
+        return self.fit.classify(self.tests.rows, self.part) if self.fit.chooses_itself else decided(self.scores)
+
+    @property
+    def errors(self) -> Floats:
+        """[replicate, version, class]"""
+        if self._errors is None:
+            wrong = np.ascontiguousarray(self.predicted != self.tests.labels)
+            shares = [self.tests.weights[:, None] * (self.tests.labels == k) for k in range(self.classes)]
+            self._errors = np.stack([(wrong * own).sum(axis=-1) / own.sum(axis=-1) for own in shares], axis=-1)
+            if self._scores is not None:  # A version may have diverged.
+                self._errors[np.isnan(self._scores[:, :, 0, 0])] = np.nan
+        return self._errors
+
+
+def decided(scores: Floats) -> Integers:
+    """The class of each row, from scores [..., class, m]. The first class wins a tie."""
+    if scores.shape[-2] == 1:
+        return (scores[..., 0, :] > 0).astype(np.int64)
+    highest, chosen = scores[..., 0, :], np.zeros(scores[..., 0, :].shape, np.int64)
+    for k in range(1, scores.shape[-2]):
+        chosen, highest = np.where(scores[..., k, :] > highest, k, chosen), np.maximum(scores[..., k, :], highest)
+    return chosen
+
+
+class Law(NamedTuple):
+    """What is known of a fit of two classes without its scores. Arrays are [replicate, version, class]."""
+
+    errors: Floats
+    normal: Callable[[], tuple[Floats, Floats]] | None = None  # The score's mean and deviation, if it is normal.
+    is_whole: bool = False  # Otherwise a replicate that is NaN here is scored on rows.
+
+
+class Measure(NamedTuple):
+    """A number [replicate, version] from scores and labels, and its formula if it has one."""
+
+    name: str
+    title: str
+    on_rows: Callable[[Scored], Floats]
+    formula: Callable[[Law], Floats | None] = lambda law: None
+    guessing: Callable[[int], float] = lambda classes: 0.5
+    is_loss: bool = False
+    takes_many_classes: bool = False
+    by_class: bool = False
+
+
+CLASS_ERROR = Measure("class_error", "error", lambda scored: scored.errors, lambda law: law.errors, by_class=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Truth(ABC):
+    """Knows how good the fits to a block's sets really are. It judges them on `classes`, which may be a pair."""
+
+    is_analytic: ClassVar[bool] = False
+    classes: tuple[int, ...]
+    lift: Callable[[Fit], Fit] | None = field(default=None, kw_only=True)  # From the sets' coordinates to the source's.
+
+    def law(self, fit: Fit) -> Law | None:
+        """By formula, where there is one for this kind of fit."""
+        return None
+
+    @abstractmethod
+    def tests(self, part: slice) -> Tests:
+        """The test rows of some replicates, labelled by their position in `classes`."""
+
+    @property
+    @abstractmethod
+    def test_floats(self) -> int:
+        """The size of one replicate's test rows."""
+
+    def measure(self, fit: Fit, measures: Sequence[Measure]) -> list[Floats]:
+        """Each measure of each replicate and version; NaN where there is no fit."""
+        fit = self.lift(fit) if self.lift else fit
+        law, count = self.law(fit), len(fit.status)
+        found: list[Floats] = []
+        lacking: dict[int, Array] = {}
+        for i, measure in enumerate(measures):
+            if law is None or (values := measure.formula(law)) is None:
+                values = np.full((count, fit.versions, *[len(self.classes)] * measure.by_class), np.nan)
+                lacking[i] = fit.status == status.DONE
+            elif not law.is_whole:
+                lacking[i] = np.isnan(values.reshape(count, -1)).any(axis=1) & (fit.status == status.DONE)
+            found.append(values)
+        if any(wanted.any() for wanted in lacking.values()):
+            length = max(1, SCORED_FLOATS // self.test_floats)
+            for part in (slice(start, min(start + length, count)) for start in range(0, count, length)):
+                if here := {i: wanted[part] for i, wanted in lacking.items() if wanted[part].any()}:
+                    check_stop()
+                    scored = Scored(fit, self.tests(part), len(self.classes), part)
+                    for i, wanted in here.items():
+                        found[i][part][wanted] = measures[i].on_rows(scored)[wanted]
+        return found
+
+    def errors(self, fit: Fit) -> Floats:
+        """[replicate, version, class]"""
+        return self.measure(fit, [CLASS_ERROR])[0]

@@ -1,0 +1,19 @@
+"""What is measured of a fit. Private; studies take measures by name."""
+
+from fastslp._core.errors import InputError, unknown
+from fastslp._core.parts import Measure
+from fastslp.measures._auc import AUC
+from fastslp.measures._errors import ERROR, SENSITIVITY, SPECIFICITY
+
+MEASURES = {measure.name: measure for measure in (ERROR, SENSITIVITY, SPECIFICITY, AUC)}
+
+
+def measure_named(name: object, classes: int = 2) -> Measure:
+    if not isinstance(name, str) or name.lower() not in MEASURES:
+        raise unknown("measure", name, MEASURES)
+    measure = MEASURES[name.lower()]
+    if classes > 2 and not measure.takes_many_classes:
+        raise InputError(
+            f"{name} needs two classes, and there are {classes}; make them two with --positive or --classes."
+        )
+    return measure

@@ -1,1 +1,0 @@
-"""Networks with one hidden layer: their options, training and cross-validation. Private; import from `fastslp`."""

@@ -1,0 +1,285 @@
+"""Rules that are the user's own code: a function, or a scikit-learn classifier. What they give is checked."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from pydantic import PrivateAttr
+
+from fastslp._core.arrays import Floats, Integers, finite_array
+from fastslp._core.errors import InputError, users_code
+from fastslp._core.fingerprint import fingerprint, words_of
+from fastslp._core.options import join_text
+from fastslp._core.parts import Fit, decided
+from fastslp._core.sets import EVERY, Sets
+from fastslp._core.stopping import check_stop
+from fastslp.rules._planes import as_scores
+from fastslp.rules._rule import Rule
+from fastslp_kernels.base import layout, status
+
+# liblinear and libsvm keep one random generator for the whole process.
+_SHARED_GENERATOR = threading.RLock()
+_AFFINE_STEPS = ("StandardScaler", "MaxAbsScaler", "RobustScaler", "MinMaxScaler", "PCA", "TruncatedSVD")
+
+
+class _Classifier(NamedTuple):
+    """One replicate's. `scores` gives [class, m] for rows [m, p]; `plane` is the weights and then the bias."""
+
+    scores: Callable[[Floats], Floats]
+    classify: Callable[[Floats], Integers] | None = None
+    plane: Floats | None = None
+
+
+@dataclass(eq=False)
+class _Classifiers(Fit):
+    each: list[_Classifier | None]
+    p: int
+    classes: int
+    status: layout.Codes
+    extras: dict[str, Floats] = field(default_factory=dict)
+
+    @property
+    def chooses_itself(self) -> bool:
+        return True
+
+    def _on(self, rows: Floats, part: slice, out: Any, call: Callable[[_Classifier, Floats], Any]) -> Any:
+        for r, one in enumerate(self.each[part]):
+            check_stop()
+            if one is not None:
+                out[r, 0] = call(one, rows[r % len(rows), :, : self.p].copy())
+        return out
+
+    def scores(self, rows: Floats, part: slice = EVERY) -> Floats:
+        out = np.zeros((len(self.each[part]), 1, self.classes if self.classes > 2 else 1, rows.shape[1]))
+        return np.asarray(self._on(rows, part, out, lambda one, X: one.scores(X)))
+
+    def classify(self, rows: Floats, part: slice = EVERY) -> Integers:
+        out = np.zeros((len(self.each[part]), 1, rows.shape[1]), np.int64)
+        return np.asarray(
+            self._on(rows, part, out, lambda one, X: (one.classify or (lambda X: decided(one.scores(X))))(X))
+        )
+
+    def hyperplanes(self) -> tuple[Floats, Floats] | None:
+        """NaN for a replicate that has none."""
+        known = {r: one.plane for r, one in enumerate(self.each) if one and one.plane is not None}
+        planes = np.full((len(self.each), 1, 1, self.p + 1), np.nan)
+        for r, plane in known.items():
+            planes[r] = plane
+        return (layout.pad(planes[..., :-1]), planes[..., -1].copy()) if known else None
+
+
+class _Foreign(Rule):
+    _takes_many_classes: ClassVar[bool] = True
+    _is_linear: ClassVar[bool] = False
+    _code: Any = PrivateAttr()
+    _label: str = PrivateAttr()
+
+    def __str__(self) -> str:
+        return join_text(self._label, {key: value for key, value in self if value not in (None, "none")})
+
+    def _resolved(self) -> dict[str, Any]:
+        return super()._resolved() | {self.name: self._label, "fingerprint": fingerprint(self._code)}
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return set(words_of(self._code))
+
+    @cached_property
+    def _shares_generator(self) -> bool:
+        return any("sklearn.svm" in word or "liblinear" in word for word in self._words)
+
+    def _solve(self, sets: Sets) -> Fit:
+        each = []
+        for r in range(len(sets)):
+            check_stop()
+            with _SHARED_GENERATOR if self._shares_generator else contextlib.nullcontext():
+                each.append(self._fit_one(sets, r))
+        codes = np.array([status.DONE if one else status.ESTIMATOR_FAILED for one in each], np.int8)
+        return _Classifiers(each, sets.p, len(sets.counts), codes)
+
+    def _fit_one(self, sets: Sets, r: int) -> _Classifier | None:
+        raise NotImplementedError
+
+    def _checked_scores(self, given: Any, rows: int, classes: int) -> Floats:
+        try:
+            scores = np.asarray(given, np.float64).T
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{self} gave scores that are not numbers ({error}); give real numbers.") from None
+        if scores.shape not in [(classes, rows), *[(rows,), (1, rows)] * (classes == 2)]:
+            wanted = f"({rows},), positive for the second class, or " * (classes == 2) + f"({rows}, {classes})"
+            raise InputError(f"{self} gave scores of shape {scores.T.shape} for {rows} rows; give {wanted}.")
+        with np.errstate(invalid="ignore"):
+            scores = as_scores(scores.reshape(-1, rows))
+        if np.isnan(scores).any():
+            raise InputError(f"{self} gave a score that is NaN; give numbers, or no fit at all.")
+        return np.clip(scores, -1e300, 1e300)
+
+
+class Custom(_Foreign):
+    """Your own rule. It is resumed from an archive only while its code, and all that the code refers to, is unchanged.
+
+    Args:
+        fit: `fit(X, y)` takes rows [n, p] and their classes, counted from 0. It gives `(weights, bias)`, or a
+            function from rows to scores, or None where it has no fit. Two classes have one score, positive for the
+            second; more have one each, so that weights are [class, p] and scores [row, class]. Weights are scored
+            exactly on a model of two Gaussian classes. It must give the same again for the same rows.
+        name: Its label; the function's name by default.
+        **steps: `features`, `select` and `transform`, as for any rule.
+
+    Examples:
+        >>> def medians(X, y):
+        ...     first, second = (np.median(X[y == k], axis=0) for k in (0, 1))
+        ...     return second - first, (first @ first - second @ second) / 2
+        >>> fs.learning_curve(fs.Gaussian.named("C"), [fs.rules.Custom(medians)], [10], seed=1).axes("error")["rule"]
+        ['medians']
+    """
+
+    name: ClassVar[str] = "custom"
+
+    def __init__(self, fit: Callable[[Floats, Integers], Any], *, name: str | None = None, **steps: Any):
+        if not callable(fit):
+            raise InputError(f"fit is a {type(fit).__name__}; give a function fit(X, y).")
+        super().__init__(**steps)
+        self._code, self._label = fit, str(name or getattr(fit, "__name__", self.name))
+
+    @property
+    def _extras(self) -> tuple[str, ...]:
+        return ("like_probabilities",)
+
+    def _notes(self, extras: dict[str, Any]) -> list[str]:
+        if np.mean(extras["like_probabilities"]) <= 0.5:
+            return []
+        return ["its scores look like probabilities, but any positive score means the second class; subtract 0.5."]
+
+    def _reason(self, code: int, counts: tuple[int, ...], p: int) -> str:
+        return "its function gave None" if code == status.ESTIMATOR_FAILED else super()._reason(code, counts, p)
+
+    def _solve(self, sets: Sets) -> Fit:
+        fit = super()._solve(sets)
+        scores = fit.scores(sets.rows)[:, 0]
+        is_share = ((scores >= 0) & (scores <= 1)).all(axis=(1, 2)) & ((scores > 0) & (scores < 1)).any(axis=(1, 2))
+        fit.extras["like_probabilities"] = np.asarray(is_share & (len(sets.counts) == 2), float)
+        return fit
+
+    def _fit_one(self, sets: Sets, r: int) -> _Classifier | None:
+        classes, p = len(sets.counts), sets.p
+        with users_code(f"The rule {self}"):
+            given = self._code(sets.rows[r, :, :p].copy(), sets.labels)
+        if given is None:
+            return None
+
+        def scores(X: Floats) -> Floats:
+            with users_code(f"The function that {self} gave"):
+                found = given(X)
+            return self._checked_scores(found, len(X), classes)
+
+        if callable(given):
+            return _Classifier(scores)
+        if not isinstance(given, tuple | list) or len(given) != 2:
+            raise InputError(f"{self} gave a {type(given).__name__}; give (weights, bias), or a function of rows.")
+        weights, bias = finite_array(f"The weights of {self}", given[0]), finite_array(f"The bias of {self}", given[1])
+        if (weights.shape, bias.size) not in [((classes, p), classes), *[((p,), 1), ((1, p), 1)] * (classes == 2)]:
+            wanted = f"({p},) and one bias" if classes == 2 else f"({classes}, {p}) and {classes} biases"
+            raise InputError(f"{self} gave weights of shape {weights.shape} and {bias.size} bias(es); give {wanted}.")
+        planes = as_scores(np.column_stack([weights.reshape(-1, p), bias.ravel()]))
+        return _Classifier(lambda X: planes[:, :-1] @ X.T + planes[:, -1:], plane=planes[0] if classes == 2 else None)
+
+
+class Estimator(_Foreign):
+    """A scikit-learn classifier. A ValueError from its `fit` or `predict` means that it has no fit to that set."""
+
+    name: ClassVar[str] = "estimator"
+
+    def __init__(self, estimator: Any):
+        from sklearn.base import BaseEstimator, clone, is_classifier
+
+        super().__init__()
+        self._label = " ".join(repr(estimator).split())
+        if not isinstance(estimator, BaseEstimator) or not is_classifier(estimator):
+            raise InputError(f"{self} is not a scikit-learn classifier; give an instance of one, such as SVC().")
+        with users_code(f"Cloning {self}"):
+            self._code = clone(estimator)
+
+    def _diagnosis(self, code: int, sets: Sets) -> str:
+        refusal = self._attempt(sets, 0)
+        return f"it said: {' '.join(str(refusal).split())}" if isinstance(refusal, ValueError) else ""
+
+    def _fit_one(self, sets: Sets, r: int) -> _Classifier | None:
+        fitted, classes, named = self._attempt(sets, r), len(sets.counts), self._naming(sets)
+        if isinstance(fitted, ValueError):
+            return None
+
+        def call(method: str, X: Floats) -> Any:
+            with users_code(f"{method} of {self}"):
+                return getattr(fitted, method)(named(X))
+
+        def classify(X: Floats) -> Integers:
+            found = np.asarray(call("predict", X))
+            if found.shape != (len(X),) or found.dtype.kind not in "biufO" or not np.isin(found, range(classes)).all():
+                raise InputError(
+                    f"{self} predicted {found.ravel()[:3].tolist()}, of shape {found.shape}, for {len(X)} rows; give "
+                    f"each row one of the classes 0 to {classes - 1} that it was fitted to."
+                )
+            return found.astype(np.int64)
+
+        def scores(X: Floats) -> Floats:
+            method = next((name for name in ("decision_function", "predict_proba") if hasattr(fitted, name)), None)
+            return self._checked_scores(call(method, X) if method else np.eye(classes)[classify(X)], len(X), classes)
+
+        is_exact = sets.truth is not None and sets.truth.is_analytic and classes == 2 and _is_affine(fitted)
+        return _Classifier(scores, classify, _plane_of(fitted, scores, sets.rows[r, :, : sets.p]) if is_exact else None)
+
+    def _attempt(self, sets: Sets, r: int) -> Any:
+        """The fitted classifier, or its refusal."""
+        from sklearn.base import clone
+
+        estimator, state = clone(self._code), (sets.key("estimator") + sets.first + r) % 2**32
+        unset = [
+            name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None
+        ]
+        X, named = sets.rows[r, :, : sets.p], self._naming(sets)
+        with users_code(str(self)):
+            try:
+                estimator.set_params(**dict.fromkeys(unset, state)).fit(named(X.copy()), sets.labels)
+                estimator.predict(named(X[:2].copy()))  # Some refuse only now, as with too few neighbours.
+            except ValueError as refusal:
+                if type(refusal).__name__ == "InvalidParameterError":
+                    raise
+                return refusal
+        return estimator
+
+    def _naming(self, sets: Sets) -> Callable[[Floats], Any]:
+        """A classifier that names columns gets a frame. Others get arrays, which they may index as such."""
+        names = sets.features or ()
+        if not names or self._words.isdisjoint([*map(repr, names), "'make_column_selector'"]):
+            return lambda X: X
+        import pandas as pd
+
+        return lambda X: pd.DataFrame(X, columns=names)
+
+
+def _is_affine(fitted: Any) -> bool:
+    """By the classes of its parts, since no probing can show a function to be linear everywhere."""
+    from sklearn.feature_selection import SelectorMixin
+
+    *steps, last = parts = [part for _, part in fitted.steps] if type(fitted).__name__ == "Pipeline" else [fitted]
+    return (
+        all(type(part).__module__.startswith(("sklearn.", "fastslp.")) for part in parts)
+        and all(type(one).__name__ in _AFFINE_STEPS or isinstance(one, SelectorMixin) for one in steps)
+        and not any(getattr(one, "clip", False) for one in steps)
+        and all(hasattr(last, name) for name in ("coef_", "intercept_", "decision_function"))
+    )
+
+
+def _plane_of(fitted: Any, scores: Callable[[Floats], Floats], X: Floats) -> Floats:
+    if isinstance(getattr(fitted, "coef_", None), np.ndarray):
+        return np.append(fitted.coef_, fitted.intercept_)
+    # A step along each feature from the rows' mean, some features at a time.
+    p, mean, steps = X.shape[1], X.mean(axis=0), np.ptp(X, axis=0) + (np.ptp(X, axis=0) == 0)
+    level, moved = scores(mean[None])[0], (mean + np.eye(min(256, p - j), p, j) * steps for j in range(0, p, 256))
+    weights = (np.concatenate([scores(rows)[0] for rows in moved]) - level) / steps
+    return np.append(weights, level - weights @ mean)

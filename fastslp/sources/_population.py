@@ -1,0 +1,99 @@
+"""Classes that a user's function draws."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastslp._core.arrays import Floats, finite_array, learnable
+from fastslp._core.errors import InputError, users_code, whole_number
+from fastslp._core.fingerprint import fingerprint
+from fastslp._core.labels import MOST_CLASSES
+from fastslp._core.parts import Source
+from fastslp._core.sets import Sets
+from fastslp._core.sizes import Counts
+from fastslp._core.stopping import check_stop
+from fastslp._core.streams import stream_key
+from fastslp.sources._source import Drawable, FreshRows
+from fastslp_kernels.base import layout
+
+
+class Population(Drawable):
+    """Any classes that you can draw from. Each replicate is a fresh sample, scored on 2,000 fresh rows per class.
+
+    Args:
+        draw: `draw(rng, k, n)` gives n rows of class k, as [n, p], from the NumPy Generator `rng` and no other chance.
+        classes: Their number, or their names. k counts them from 0.
+        name: What results call it; the function's name by default.
+
+    Examples:
+        >>> rings = fs.Population(lambda rng, k, n: rng.normal(size=(n, 2)) * (1 + 2 * k), classes=2, name="rings")
+        >>> fs.learning_curve(rings, ["euclidean"], [20], replicates=10, seed=1)["error"].shape
+        (1, 1, 10)
+    """
+
+    def __init__(
+        self,
+        draw: Callable[[np.random.Generator, int, int], ArrayLike],
+        *,
+        classes: int | Sequence[str] = 2,
+        name: str | None = None,
+    ):
+        if not callable(draw):
+            raise InputError(f"draw is a {type(draw).__name__}; give a function draw(rng, k, n).")
+        named = isinstance(classes, list | tuple)
+        count = whole_number("The number of classes", len(classes) if named else classes, 2, MOST_CLASSES)  # type: ignore[arg-type]
+        self.classes = tuple(map(str, classes) if named else range(count))  # type: ignore[arg-type]
+        if len(set(self.classes)) < count:
+            raise InputError(f"The classes {list(self.classes)} repeat a name; give each its own.")
+        self._draw, self.name, self.p = draw, str(name or getattr(draw, "__name__", "population")), 0
+        self.p = self._rows(0, 0, 5).shape[1]
+        for k in range(count):
+            if not np.array_equal(self._rows(0, k, 5), self._rows(0, k, 5)):
+                raise InputError(f"{self.name} gave other rows from the same generator; take all its chance from rng.")
+
+    def __repr__(self) -> str:
+        return f"<Population {self.name}: {self.p} features, {len(self.classes)} classes>"
+
+    def _rows(self, seed: int | list[int], k: int, n: int) -> Floats:
+        with users_code(f"The population {self.name}"):
+            given = self._draw(np.random.Generator(np.random.PCG64(seed)), k, n)
+        rows = finite_array(f"What {self.name} drew for class {k}", given)
+        if rows.ndim != 2 or not rows.size or rows.shape != (n, self.p or rows.shape[1]):
+            raise InputError(
+                f"{self.name} gave the shape {rows.shape} for {n} rows of class {k}; give ({n}, {self.p or 'p'})."
+            )
+        return rows
+
+    def _as_source(self) -> Source:
+        return PopulationSource(self)
+
+
+class PopulationSource(Source):
+    given: Population
+
+    def __init__(self, given: Population):
+        self.given, self.name, self.p, self.classes = given, given.name, given.p, given.classes
+        self._hash = fingerprint((given._draw, len(self.classes)))
+
+    def draw(self, counts: Counts, seed: int, first: int, count: int) -> Sets:
+        rows = learnable(self._sample("rows", counts, seed, first, count))
+        truth = FreshRows(tuple(range(len(counts))), self, seed, first)
+        return Sets(layout.pad(rows), self.p, counts, seed, first, truth=truth)
+
+    def fresh(self, counts: Counts, seed: int, first: int, count: int) -> Floats:
+        return np.asarray(layout.pad(self._sample("test", counts, seed, first, count)))
+
+    def _sample(self, purpose: str, counts: Counts, seed: int, first: int, count: int) -> Floats:
+        key, rows = stream_key(seed, purpose, counts) % 2**64, np.empty((count, sum(counts), self.p))
+        for r in range(count):
+            check_stop()
+            np.concatenate([self.given._rows([key, first + r, k], k, n) for k, n in enumerate(counts)], out=rows[r])
+        return rows
+
+    def record(self) -> dict[str, Any]:
+        return {"kind": "population", "name": self.name, "hash": self._hash, "p": self.p}
+
+    def options(self) -> dict[str, Any]:
+        return {"population": self.name}

@@ -1,0 +1,105 @@
+"""Row numbers to learn from and to test on, by class and by group."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fastslp._core.arrays import Floats, Integers
+from fastslp._core.parts import Split, Splitter
+from fastslp._core.sets import EVERY, Sets
+from fastslp._core.sizes import Counts
+from fastslp_kernels.base import layout, philox
+
+Chance = Callable[[int], Floats]
+
+
+def chance_of(key: int, replicate: int, substream: int = 0) -> Chance:
+    """Each call takes the next substream of this replicate."""
+
+    def chance(n: int) -> Floats:
+        nonlocal substream
+        numbers = layout.empty(1, layout.padded(n, philox.BATCH))
+        philox.uniforms(key, replicate, substream, numbers)
+        substream += 1
+        return np.asarray(numbers[0, :n])
+
+    return chance
+
+
+def no_chance(n: int) -> Floats:
+    """Leaves rows in their order."""
+    return np.arange(n) / n
+
+
+def classes_in(labels: Integers, groups: Integers) -> Integers:
+    """The rows of each class in each group, [group, class]."""
+    classes = labels.max() + 1
+    return np.bincount(groups * classes + labels, minlength=(groups.max() + 1) * classes).reshape(-1, classes)
+
+
+def equal_weights(labels: Integers, groups: Integers | None) -> Floats:
+    """Of each row, so that within a class every group weighs 1."""
+    return np.ones(len(labels)) if groups is None else 1 / classes_in(labels, groups)[groups, labels]
+
+
+class Folds(NamedTuple):
+    """Stratified folds: rows, or whole groups, are shuffled within their class and dealt out in turn.
+
+    The only row or group of a class is never held out, and a fold that gets nothing is passed over.
+    """
+
+    folds: int
+    afresh: bool = False  # Each class starts at the first fold, not where the last class ended.
+
+    def split(self, labels: Integers, groups: Integers | None, chance: Chance) -> Iterator[Split]:
+        fold_of, by_class = self.deal(labels, groups, chance), np.argsort(labels, kind="stable")
+        for fold in range(self.folds):
+            if (held := fold_of[by_class] == fold).any():
+                yield Split(by_class[~held], by_class[held])
+
+    def deal(self, labels: Integers, groups: Integers | None, chance: Chance) -> Integers:
+        """Each row's fold, or -1."""
+        if groups is None:
+            return self._deal(labels, np.bincount(labels), chance)
+        _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
+        units = np.argsort(np.argsort(firsts))[places]  # Numbered as they appear, so that names do not matter.
+        holds = classes_in(labels, units) > 0
+        sizes = holds.sum(axis=0)
+        # A group of several classes goes with the rarest.
+        return self._deal(np.where(holds, sizes, len(labels) + 1).argmin(axis=1), sizes, chance)[units]
+
+    def _deal(self, strata: Integers, sizes: Integers, chance: Chance) -> Integers:
+        order, turns = np.lexsort((chance(len(strata)), strata)), np.arange(len(strata))
+        if self.afresh:
+            turns -= np.searchsorted(strata[order], strata[order])
+        fold_of = np.empty_like(order)
+        fold_of[order] = turns % self.folds
+        return np.where(sizes[strata] > 1, fold_of, -1)
+
+
+class Subsample(NamedTuple):
+    """So many rows of each class, taken a group at a time. The groups that gave none are the test."""
+
+    counts: Counts
+
+    def split(self, labels: Integers, groups: Integers | None, chance: Chance) -> Iterator[Split]:
+        units = np.arange(len(labels)) if groups is None else groups
+        turn = chance(units.max() + 1)
+        # Each class's last group goes to the very end, where the other classes' draws do not reach it.
+        turn[np.where(classes_in(labels, units) > 0, turn[:, None], -1).argmax(axis=0)] += 1
+        order = np.lexsort((chance(len(labels)), turn[units], labels))
+        starts = np.searchsorted(labels[order], range(len(self.counts)))
+        learn = np.concatenate([order[start : start + n] for start, n in zip(starts, self.counts, strict=True)])
+        yield Split(learn, np.flatnonzero(~np.isin(units, units[learn])))
+
+
+def inner_splits(sets: Sets, splitter: Splitter) -> Iterator[tuple[slice, Split]]:
+    """Splits within learning sets, each with the replicates that it is for: all at once, unless they have groups.
+
+    A split that leaves a class nothing to learn from is passed over.
+    """
+    for part in [EVERY] if sets.groups is None else [slice(r, r + 1) for r in range(len(sets))]:
+        for split in splitter.split(sets.labels, None if sets.groups is None else sets.groups[part][0], no_chance):
+            if np.bincount(sets.labels[split.learn], minlength=len(sets.counts)).all():
+                yield part, split

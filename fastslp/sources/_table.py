@@ -1,0 +1,143 @@
+"""A data set as studies use it: drawing learning sets from its rows, and scoring on the others."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastslp._core.arrays import Floats, Integers, learnable
+from fastslp._core.errors import InputError
+from fastslp._core.parts import Fit, Law, Source, Tests, Truth
+from fastslp._core.sets import Sets, labels_of
+from fastslp._core.sizes import Counts, Size, size_label
+from fastslp._core.streams import stream_key
+from fastslp.sources._soundness import doubts
+from fastslp.sources._splitters import Subsample, chance_of, classes_in, equal_weights
+from fastslp_kernels.base import layout, philox
+from fastslp_kernels.data import drawing, scoring
+
+if TYPE_CHECKING:
+    from fastslp.sources._dataset import Dataset
+
+
+class TableSource(Source):
+    given: "Dataset"
+    class_sizes: Integers
+    features: tuple[str, ...]
+
+    def __init__(self, given: "Dataset"):
+        self.given, self.name, self.p, self.classes = given, given.name, given.p, given.classes
+        self.X, self.y, self.groups = learnable(given.X, given.features), given.y, given.groups
+        self.features, self.class_sizes = given.features, np.bincount(given.y)
+        self.reading, self.assumed = given._reading, given._assumed
+        self.has_gaps = bool(np.isnan(given.X).any())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("rows", "columns")}
+
+    @cached_property
+    def rows(self) -> Floats:
+        return np.asarray(layout.pad(self.X))
+
+    @cached_property
+    def columns(self) -> Floats:
+        return np.asarray(layout.pad(self.X.T))
+
+    @property
+    def largest_sizes(self) -> Integers:
+        """For each class, the most rows that surely leave one row, or one whole group, to test on."""
+        if self.groups is None:
+            return self.class_sizes - 1
+        rows = classes_in(self.y, self.groups)
+        kept = len(self.classes) if (np.count_nonzero(rows, axis=1) > 1).any() else 1
+        return np.asarray(self.class_sizes - np.sort(rows, axis=0)[-kept:].sum(axis=0))
+
+    def counts(self, size: Size) -> Counts:
+        counts = super().counts(size)
+        for label, wanted, rows, most in zip(self.classes, counts, self.class_sizes, self.largest_sizes, strict=True):
+            if wanted > most:
+                left = "leaves no row" if self.groups is None else "may leave no group"
+                remedy = f"use at most {most}" if most else "leave that class out with --classes"
+                raise InputError(
+                    f"The size {size_label(counts)} {left} of class {label!r} to test on, as it has only "
+                    f"{rows}{'' if self.groups is None else ' rows'}; {remedy}."
+                )
+        return counts
+
+    def draw(self, counts: Counts, seed: int, first: int, count: int) -> Sets:
+        key, chosen = stream_key(seed, "rows", counts), np.empty((count, sum(counts)), np.int64)
+        if self.groups is None:
+            members, bounds = np.argsort(self.y, kind="stable"), np.append(0, np.cumsum(self.class_sizes))
+            chance = layout.empty(layout.padded(sum(counts), philox.BATCH))
+            drawing.choose_rows(key, first, labels_of(counts), members, bounds, chance, chosen)
+        else:
+            for r in range(count):
+                chosen[r] = next(Subsample(counts).split(self.y, self.groups, chance_of(key, first + r))).learn
+        return self.sets(chosen, counts, seed, first, HeldOut(tuple(range(len(counts))), self, chosen, counts))
+
+    def sets(self, chosen: Integers, counts: Counts, seed: int, first: int, truth: Truth | None = None) -> Sets:
+        groups = None if self.groups is None else self.groups[chosen]
+        about: dict[str, Any] = {"truth": truth, "features": self.features, "has_gaps": self.has_gaps}
+        return Sets(self.rows, self.p, counts, seed, first, chosen=chosen, groups=groups, **about)
+
+    def whole(self, seed: int) -> Sets:
+        return self.sets(np.argsort(self.y, kind="stable")[None], tuple(self.class_sizes.tolist()), seed, 0)
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        """What in the table would make any figure untrue."""
+        return doubts(self.X, self.y, self.classes, self.features, self.groups)
+
+    def record(self) -> dict[str, Any]:
+        content = hashlib.sha256(repr(self.X.shape).encode())
+        content.update(np.where(np.isnan(self.given.X), np.nan, self.given.X).astype("<f8", copy=False).data)
+        for codes in (self.y, self.groups):
+            content.update(b"" if codes is None else codes.astype("<i8", copy=False).data)
+        about = {"kind": "table", "name": self.name, "hash": content.hexdigest(), "p": self.p}
+        groups = {} if self.groups is None else {"class_groups": (classes_in(self.y, self.groups) > 0).sum(axis=0)}
+        return (
+            about
+            | {"class_sizes": self.class_sizes}
+            | groups
+            | ({"doubts": "\n".join(self.doubts)} if self.doubts else {})
+        )
+
+    def options(self) -> dict[str, Any]:
+        return {name: value for name, value in (self.reading or {"table": self.name}).items() if value is not None}
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut(Truth):
+    """The rows outside each learning set; with groups, those of the groups outside it, which weigh equally."""
+
+    table: TableSource
+    chosen: Integers
+    counts: Counts
+
+    def law(self, fit: Fit) -> Law | None:
+        table, is_plain = self.table, self.table.groups is None and not self.table.has_gaps
+        if len(self.classes) > 2 or not is_plain or (planes := fit.hyperplanes()) is None:
+            return None
+        weights, bias = planes[0].reshape(planes[1].size, -1), planes[1].ravel()
+        sides = layout.pad((table.y == self.classes[1]) * 1.0 - (table.y == self.classes[0]))
+        mistakes, scores = np.empty((bias.size, 2)), layout.empty(scoring.GROUP, sides.size)
+        scoring.table_mistakes(weights, bias, table.columns, sides, self.chosen, scores, mistakes)
+        mistakes[np.isnan(bias)] = np.nan
+        tested = (table.class_sizes - self.counts)[list(self.classes)]
+        return Law((mistakes / tested).reshape(len(self.chosen), -1, 2), is_whole=not fit.chooses_itself)
+
+    @property
+    def test_floats(self) -> int:
+        return len(self.table.y) * (self.table.p + 8)
+
+    def tests(self, part: slice) -> Tests:
+        table, chosen = self.table, self.chosen[part]
+        units = np.arange(len(table.y)) if table.groups is None else table.groups
+        untouched = np.ones((len(chosen), units.max() + 1))
+        np.put_along_axis(untouched, units[chosen], 0, axis=1)
+        labels = np.full(len(table.classes), -1)
+        labels[list(self.classes)] = range(len(self.classes))
+        weights = untouched.take(units, axis=1) * equal_weights(table.y, table.groups)
+        return Tests(table.rows[None], labels[table.y], weights)

@@ -1,0 +1,219 @@
+"""A user's rules and populations."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import pytest
+from checks import assert_mean
+from processes import assert_same
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.compose import make_column_transformer
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import LinearSVC
+
+import fastslp as fs
+from fastslp._core.fingerprint import fingerprint
+from fastslp.rules import Custom
+
+MODEL = fs.Gaussian.spherical(3, 2)
+QUICK = {"replicates": 6, "seed": 1}
+
+
+def nearest_mean(X, y):
+    means = np.array([X[y == k].mean(axis=0) for k in range(y.max() + 1)])
+    return means, -(means**2).sum(axis=1) / 2
+
+
+def shifted(by):
+    return lambda rng, k, n: rng.normal(size=(n, 3)) + by * k * np.eye(3)[0]
+
+
+def made(text):
+    """As if it were typed into a script."""
+    exec(text, namespace := {"__name__": "__main__", "np": np, "fs": fs})
+    return namespace["f"]
+
+
+@pytest.mark.parametrize("source", [MODEL, fs.Gaussian.named("three-class"), fs.Dataset(*MODEL.draw(20, seed=1))])
+def test_weights_are_scored_as_our_own_are(source):
+    result = fs.learning_curve(source, {"ours": "euclidean", "mine": Custom(nearest_mean)}, [5], **QUICK)
+    assert result.axes("error")["rule"] == ["ours", "mine"]
+    np.testing.assert_allclose(*result["class_error"], rtol=1e-12)
+
+
+def test_a_linear_classifier_is_scored_exactly():
+    lda = LinearDiscriminantAnalysis()
+    bent = make_pipeline(FunctionTransformer(lambda X: X), lda)
+    errors = fs.learning_curve(MODEL, ["fisher", lda, make_pipeline(StandardScaler(), lda), bent], [9], **QUICK)[
+        "error"
+    ]
+    np.testing.assert_allclose(errors[1:3], errors[[0, 0]], rtol=1e-9)
+    np.testing.assert_allclose(errors[3] * 4000, (errors[3] * 4000).round())  # Counted on rows.
+
+
+def test_a_function_may_give_weights_for_some_sets_and_not_for_others():
+    def either(X, y):
+        weights, bias = nearest_mean(X, y)
+        return (weights, bias) if X[0, 1] > 0 else None if X[0, 2] > 0 else lambda rows: rows @ weights.T + bias
+
+    with pytest.warns(fs.NoFitWarning, match="no fit"):
+        exact, mixed = fs.learning_curve(MODEL, ["euclidean", Custom(either)], [5], replicates=40, seed=1)["error"][
+            :, 0
+        ]
+    first = MODEL.draw(5, replicates=40, seed=1)[0][:, 0] > 0
+    np.testing.assert_array_equal(np.isclose(exact, mixed, rtol=1e-12), first[:, 1])
+    np.testing.assert_array_equal(np.isnan(mixed), ~first[:, 1] & first[:, 2])
+
+
+def test_a_population_agrees_with_the_theory_of_its_model():
+    population = fs.Population(shifted(2), classes=["well", "ill"], name="shifted")
+    result = fs.learning_curve(population, ["fisher"], [6], replicates=400, seed=1)
+    assert_mean(result["error"][0, 0], fs.theory.expected_error(MODEL, "fisher", 6))
+    assert result.axes("class_error")["class"] == ["well", "ill"] and np.isnan(result["theory"]).all()
+    assert fs.trajectory(population, ["perceptron:iterations=3"], **QUICK)["final_error"].max() < 0.4
+    assert fs.select_network(population, [0], [9], folds=2, iterations=30, replicates=1, seed=1)["true_error"] < 0.4
+
+
+def test_all_run_in_other_processes_and_resume(tmp_path):
+    def asked():
+        rules = {"mine": Custom(made("def f(X, y): return X[y == 1].mean(0) - X[y == 0].mean(0), -1.0"))}
+        population = fs.Population(made("def f(rng, k, n): return rng.normal(k, size=(n, 2))"))
+        return population, rules | {"near": KNeighborsClassifier(3), "svm": LinearSVC(dual=True, max_iter=10**5)}, [5]
+
+    fs.learning_curve(*asked(), replicates=2, seed=1, out=tmp_path / "a.h5")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        extended = fs.learning_curve(*asked(), replicates=6, out=tmp_path / "a.h5", executor=pool, workers=1)
+    assert_same(extended, fs.learning_curve(*asked(), **QUICK))
+
+
+def test_liblinear_repeats_under_threads():
+    asked = fs.Gaussian.spherical(30, 1), [LinearSVC(dual=True, tol=0.5, max_iter=10**5)], [300, 400]
+    assert_same(*(fs.learning_curve(*asked, replicates=8, seed=1, workers=workers) for workers in (1, 4)))
+
+
+SCRIPT = """
+scale, table = {scale}, np.arange({length})
+def helper(x): return x {operator} 1
+class Shift:
+    by = {by}
+    def of(self, x): return x + self.by
+def f(X, y, power={power}): return [helper(X) * scale * table.sum() ** power for _ in {items}], Shift().of({constant})
+"""
+VALUES = {"scale": 1, "length": 2000, "operator": "+", "by": 1, "power": 1, "items": "{'a', 'b'}", "constant": 1}
+CHANGES = {"scale": 2, "length": 2001, "operator": "-", "by": 2, "power": 2, "items": "{'a', 'c'}", "constant": 1.5}
+
+
+def test_a_fingerprint_follows_all_that_a_function_refers_to_but_not_its_place():
+    first = fingerprint(made(SCRIPT.format(**VALUES)))
+    assert fingerprint(made("\n# A comment.\nother = 1\n" + SCRIPT.format(**VALUES))) == first
+    for name, value in CHANGES.items():
+        assert fingerprint(made(SCRIPT.format(**VALUES | {name: value}))) != first, name
+
+
+SUBCLASS = "class f(fs.rules.Fisher):\n    def _solve(self, sets): return fs.rules.{}()._solve(sets)"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (Custom(lambda X, y: (X[0], 1)), Custom(lambda X, y: (X[0], 2))),
+        (Custom(nearest_mean), Custom(nearest_mean, transform="zscore")),
+        (KNeighborsClassifier(3), KNeighborsClassifier(1)),
+        tuple(make_pipeline(FunctionTransformer(f), KNeighborsClassifier(1)) for f in (lambda X: X, lambda X: -X)),
+        ("fisher", made(SUBCLASS.format("Euclidean"))()),
+        (made(SUBCLASS.format("RDA"))(), made(SUBCLASS.format("Euclidean"))()),
+    ],
+)
+def test_changed_code_is_never_resumed_as_the_old(old, new, tmp_path):
+    for _ in range(2):
+        fs.learning_curve(MODEL, {"mine": old}, [5], **QUICK, out=tmp_path / "a.h5")
+    with pytest.raises(fs.InputError, match="mine stands for other options or other code"):
+        fs.learning_curve(MODEL, {"mine": new}, [5], **QUICK, out=tmp_path / "a.h5")
+
+
+def test_a_changed_population_is_another_source(tmp_path):
+    fs.learning_curve(fs.Population(shifted(2)), ["fisher"], [5], **QUICK, out=tmp_path / "a.h5")
+    with pytest.raises(fs.InputError, match="with other values"):
+        fs.learning_curve(fs.Population(shifted(3)), ["fisher"], [5], **QUICK, out=tmp_path / "a.h5")
+
+
+def test_a_subclass_has_its_own_label_and_no_theory():
+    mine = made(SUBCLASS.format("Euclidean"))()
+    result = fs.learning_curve(MODEL, ["fisher", mine], [5], **QUICK)
+    assert result.axes("error")["rule"] == ["fisher", "f"] and np.isnan(result["theory"][:, 0]).tolist() == [
+        False,
+        True,
+    ]
+    with pytest.raises(fs.theory.NoFormula):
+        fs.theory.expected_error(MODEL, mine, 5)
+    with pytest.raises(fs.InputError, match="cannot start from f"):
+        fs.rules.Perceptron(start=mine)
+
+
+def test_a_pipeline_can_name_the_columns():
+    X, y = MODEL.draw(20, seed=1)
+    named = make_pipeline(make_column_transformer(("passthrough", ["dose", "age"])), LinearDiscriminantAnalysis())
+    indexed = make_pipeline(FunctionTransformer(lambda X: X[:, :2]), LinearDiscriminantAnalysis())
+    table = fs.Dataset(X, y, features=["dose", "age", "noise"])
+    errors = fs.learning_curve(table, ["fisher:features=2", named, indexed], [6], **QUICK)["error"]
+    np.testing.assert_array_equal(errors[1:], errors[[0, 0]])
+
+
+class Predicting(ClassifierMixin, BaseEstimator):
+    def __init__(self, answer=None):
+        self.answer = answer
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return self.answer(X)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (Custom(lambda X, y: 1 / 0, name="mine"), "The rule mine raised ZeroDivisionError: division by zero"),
+        (Custom(lambda X, y: lambda rows: {}["w"]), "raised KeyError: 'w'"),
+        (Custom(lambda X, y: X[0]), "gave a ndarray; give .weights, bias"),
+        (Custom(lambda X, y: (X[0, :2], 0)), r"weights of shape \(2,\)"),
+        (Custom(lambda X, y: (X[0] * np.nan, 0)), "holds nan"),
+        (Custom(lambda X, y: lambda rows: rows), r"scores of shape \(10, 3\)"),
+        (Custom(lambda X, y: lambda rows: rows[:, 0] * np.nan), "a score that is NaN"),
+        (Custom(lambda X, y: lambda rows: ["ill"] * len(rows)), "not numbers"),
+        (Predicting(lambda X: X[:, 0]), "give each row one of the classes 0 to 1"),
+        (Predicting(lambda X: np.full(len(X), -1)), "one of the classes"),
+        (Predicting(lambda X: np.full(len(X), "0")), "one of the classes"),
+        (Predicting(lambda X: np.zeros((len(X), 1))), r"of shape \(4000, 1\)"),
+        (Predicting(lambda X: 1 / 0), "raised ZeroDivisionError"),
+    ],
+)
+def test_a_faulty_rule_is_refused_with_the_cause(rule, message):
+    with pytest.raises(fs.InputError, match=message) as caught:
+        fs.learning_curve(MODEL, [rule], [5], **QUICK)
+    assert (caught.value.__cause__ is not None) == ("raised" in message)
+
+
+def test_probabilities_in_place_of_scores_are_noticed():
+    with pytest.warns(fs.FastslpWarning, match="look like probabilities"):
+        fs.learning_curve(MODEL, [Custom(lambda X, y: lambda rows: 1 / (1 + np.exp(rows[:, 0])))], [5], **QUICK)
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda rng, k, n: rng.normal(size=n), r"gave the shape \(5,\)"),
+        (lambda rng, k, n: rng.normal(size=(5, 2)), r"gave the shape \(5, 2\) for 7 rows"),
+        (lambda rng, k, n: rng.normal(size=(n, 2 + k)), r"give \(5, 2\)"),
+        (lambda rng, k, n: np.where(rng.random((n, 2)) < 0.001, np.inf, rng.random((n, 2))), "holds inf"),
+        (lambda rng, k, n: np.random.default_rng().normal(size=(n, 2)), "take all its chance from rng"),
+        (lambda rng, k, n: [np.eye(n, 2)][k], "raised IndexError"),
+    ],
+)
+def test_a_faulty_population_is_refused_with_the_cause(draw, message):
+    with pytest.raises(fs.InputError, match=message):
+        fs.learning_curve(fs.Population(draw), ["euclidean"], [7], **QUICK)
