@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fastslp as fs
-from fastslp.tables._roles import find_identifiers
+from fastslp.tables._kinds import find_identifiers
 
 SIZES = (10, 20, 40)
 SPLITS = int(os.environ.get("SPLITS", "40"))

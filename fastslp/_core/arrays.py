@@ -18,8 +18,8 @@ SMALLEST_SPREAD = 1e-70  # Nor underflow.
 _ROUNDING = 4 * 2.0**-52
 
 
-def finite_array(name: str, values: ArrayLike) -> Floats:
-    """A float64 copy of `values`, all of them real and finite."""
+def finite_array(name: str, values: ArrayLike, gaps: bool = False) -> Floats:
+    """A float64 copy of `values`, all of them real and finite, or with `gaps` NaN."""
     try:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
@@ -28,7 +28,7 @@ def finite_array(name: str, values: ArrayLike) -> Floats:
         raise InputError(f"{name} must be a rectangular array of real numbers ({error}).") from None
     if hasattr(values, "mask") and isinstance(values, np.ma.MaskedArray):
         array[np.ma.getmaskarray(values)] = np.nan
-    usable = np.abs(array) <= LARGEST_VALUE
+    usable = ~(np.abs(array) > LARGEST_VALUE) if gaps else np.abs(array) <= LARGEST_VALUE
     if not usable.all():
         place = tuple(int(i) for i in np.argwhere(~usable)[0])
         remedy = "rescale it" if np.isfinite(array[place]) else "remove or replace it"

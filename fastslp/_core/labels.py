@@ -1,12 +1,13 @@
-"""Class labels as numbers."""
+"""Class labels and groups as numbers."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastslp._core.arrays import Integers
-from fastslp._core.errors import InputError
+from fastslp._core.errors import InputError, listing
 
 MOST_CLASSES = 100
 
@@ -30,3 +31,37 @@ def encode_labels(y: ArrayLike, rows: int) -> tuple[tuple[Any, ...], Integers]:
     if len(classes) > MOST_CLASSES:
         raise InputError(f"There are {len(classes)} classes, past the limit of {MOST_CLASSES}; check the label column.")
     return tuple(classes.tolist()), codes.astype(np.int64)
+
+
+def join_positive(classes: tuple[Any, ...], codes: Integers, positive: object) -> tuple[tuple[Any, ...], Integers]:
+    """Two classes: all the others, then those that `positive` names. Several are named together, as 1+2."""
+    given = list(positive) if isinstance(positive, Iterable) and not isinstance(positive, str) else [positive]
+    detected = np.zeros(len(classes), bool)
+    for name in given:
+        found = [k for k, label in enumerate(classes) if label == name or str(label) == str(name)]
+        if not found:
+            known = listing([repr(label) for label in classes], 20)
+            raise InputError(f"The positive class {name!r} has no rows; give some of {known}.")
+        detected[found] = True
+    if detected.all() or not detected.any():
+        raise InputError(f"{'Every' if detected.any() else 'No'} class is named as positive; name some, but not all.")
+    sides = [[label for label, is_in in zip(classes, detected, strict=True) if is_in == side] for side in (False, True)]
+    joint = " or " if any("+" in str(label) for label in classes) else "+"
+    names = tuple(side[0] if len(classes) == 2 else joint.join(map(str, side)) for side in sides)
+    return names, detected[codes].astype(np.int64)
+
+
+def encode_groups(groups: ArrayLike, rows: int) -> Integers:
+    """Each row's group, numbered as they first appear, so that renaming the groups changes nothing."""
+    names = np.asarray(groups, dtype=object)
+    if names.shape != (rows,):
+        raise InputError(f"groups has shape {names.shape}; give one group for each of the {rows} rows.")
+    codes: dict[Any, int] = {}
+    try:
+        numbered = [codes.setdefault(name, len(codes)) for name in names.tolist()]
+        complete = not np.ma.is_masked(groups) and all(name is not None and name == name for name in codes)
+    except TypeError:
+        complete = False
+    if not complete:
+        raise InputError("groups has missing entries; give every row a name or a number.")
+    return np.array(numbered, dtype=np.int64)

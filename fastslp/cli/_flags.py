@@ -60,6 +60,9 @@ class DialectFlags:
     encoding: Annotated[str | None, Option(help="A text file's encoding, if not UTF-8.")] = None
     skip: Annotated[int | None, Option(help="Lines to pass over at the top.")] = None
     missing: Annotated[list[str] | None, Option(metavar="CODES", help="More marks of a missing cell, as -999.")] = None
+    transpose: Annotated[
+        bool | None, Option("--transpose/--no-transpose", help="Whether each example is a column, not a row.")
+    ] = None
 
     def given(self) -> dict[str, Any]:
         return given(**vars(self))
@@ -74,6 +77,14 @@ class TableFlags(DialectFlags):
     classes: Annotated[list[str] | None, Option(metavar="LIST", help="Keep only these classes.")] = None
     drop_missing: Annotated[bool | None, Option("--drop-missing", help="Leave out rows with missing cells.")] = None
     exact_labels: Annotated[bool | None, Option("--exact-labels", help="Keep AA and Aa apart, and NA a class.")] = None
+    labels: Annotated[Path | None, Option(metavar="FILE", help="A table of the examples' names and classes.")] = None
+    positive: Annotated[list[str] | None, Option(metavar="LIST", help="The class, or classes, to detect.")] = None
+    group: Annotated[str | None, Option(metavar="COLUMN", help="Subjects, each kept on one side of a split.")] = None
+    group_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="Picks the subject out of a name: '(.*)_' takes S01 from S01_3.")
+    ] = None
+    categorical: Annotated[list[str] | None, Option(metavar="COLUMNS", help="Codes to make indicators of.")] = None
+    impute: Annotated[bool | None, Option("--impute", help="Fill missing cells from the learning rows.")] = None
 
     def source(self, text: str) -> "Source":
         """The model or table that `text` names. It says what it assumed of a table."""

@@ -27,6 +27,6 @@ def predict(
     X = new.X
     say(f"Read {len(X):,} row{'s' * (len(X) != 1)} from {source}.")
     with announcing_compilation():
-        chosen = predictions(stored.fit, finite_array(str(source), X))
+        chosen = predictions(stored.fit, finite_array(str(source), X, gaps=True))
     predicted = zip(new.rows, chosen.tolist(), strict=True)
     print_rows([{"row": row, "predicted": classes[k]} for row, k in predicted], table_format)

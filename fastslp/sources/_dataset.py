@@ -7,26 +7,61 @@ from numpy.typing import ArrayLike
 
 from fastslp._core.arrays import Integers, finite_array
 from fastslp._core.errors import InputError
-from fastslp._core.labels import encode_labels
+from fastslp._core.labels import encode_groups, encode_labels, join_positive
 from fastslp._core.parts import Source
 from fastslp.sources._source import Drawable
 from fastslp.sources._table import TableSource
 
 
 class Dataset(Drawable):
-    """Rows X [rows, p] with labels y [rows].
+    """A table of examples, from arrays.
 
     A learning set takes exactly N rows of each class without replacement, and is scored on all the other rows.
-    `classes` holds the sorted labels, and `y` each row's position in it.
+    `classes` holds the labels, sorted unless one is positive, and `y` each row's position in it.
+
+    Args:
+        X: The features, [rows, p].
+        y: A label for each row.
+        name: What tables and plots call it.
+        features: A name for each column; a frame's own by default.
+        groups: The subject of each row. A subject's rows are never on both sides of a split. The attribute holds
+            them as numbers from 0.
+        impute: Let X hold NaN, which each fit fills from its learning rows.
+        positive: The class, or classes, to detect. There are then two classes, and this is the second.
+
+    Examples:
+        >>> table = Dataset([[0.5], [1.5], [2.5], [3.5]], [0, 0, 1, 2], groups=list("bbac"), positive=[1, 2])
+        >>> table.classes, table.y.tolist(), table.groups.tolist()
+        (('0', '1+2'), [0, 0, 1, 1], [0, 0, 1, 2])
     """
 
+    # What a pickle of an earlier version lacks.
     groups: Integers | None = None
+    impute: bool = False
+    positive: Any = None
+    _found: dict[str, Any] | None = None  # Set by read_table: the headings, classes and levels that it met.
 
-    def __init__(self, X: ArrayLike, y: ArrayLike, *, name: str = "data", features: Sequence[str] | None = None):
-        self.X = finite_array("X", X)
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        name: str = "data",
+        features: Sequence[str] | None = None,
+        groups: ArrayLike | None = None,
+        impute: bool = False,
+        positive: object = None,
+    ):
+        self.X, self.impute = finite_array("X", X, gaps=impute), bool(impute)
         if self.X.ndim != 2 or self.X.size == 0:
             raise InputError(f"X has shape {self.X.shape}; give a row for each example and a column for each feature.")
         self.classes, self.y = encode_labels(y, len(self.X))
+        if positive is not None:
+            self.classes, self.y = join_positive(self.classes, self.y, positive)
+            self.positive = self.classes[1]
+        if groups is not None:
+            self.groups = encode_groups(groups, len(self.X))
+            self.groups.flags.writeable = False
         self.X.flags.writeable = self.y.flags.writeable = False
         self.name, self.p = str(name), self.X.shape[1]
         names: Any = getattr(X, "columns", range(1, self.p + 1))

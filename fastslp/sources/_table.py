@@ -31,7 +31,9 @@ class TableSource(Source):
         self.given, self.name, self.p, self.classes = given, given.name, given.p, given.classes
         self.X, self.y, self.groups = learnable(given.X, given.features), given.y, given.groups
         self.features, self.class_sizes = given.features, np.bincount(given.y)
-        self.reading, self.assumed = given._reading, given._assumed
+        # What a model needs in order to read a new table alike.
+        self.reading = given._reading and given._reading | {"found": given._found or {}}
+        self.assumed = given._assumed
         self.has_gaps = bool(np.isnan(given.X).any())
 
     def __getstate__(self) -> dict[str, Any]:
@@ -105,7 +107,8 @@ class TableSource(Source):
         )
 
     def options(self) -> dict[str, Any]:
-        return {name: value for name, value in (self.reading or {"table": self.name}).items() if value is not None}
+        options = self.given._reading or {"table": self.name}
+        return {name: value for name, value in options.items() if value is not None}
 
 
 @dataclass(frozen=True, eq=False)

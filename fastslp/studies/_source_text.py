@@ -15,7 +15,8 @@ from fastslp.sources._source import Drawable
 T = TypeVar("T")
 
 FAMILIES = ("spherical", "intrinsic", "equicorrelated", "autoregressive")
-LIST_OPTIONS = ("means", "covariance", "drop", "classes", "use", "missing")  # A list here is not a sweep.
+# A list here is not a sweep.
+LIST_OPTIONS = ("means", "covariance", "drop", "classes", "use", "missing", "categorical", "positive")
 
 
 def parse_source(text: str) -> dict[str, Any]:
@@ -35,7 +36,7 @@ def _number(key: str, text: str) -> float:
 
 
 def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Drawable:
-    """A table's path is relative to `folder`."""
+    """The paths of a table and its labels are relative to `folder`."""
     options = dict(given)
     if isinstance(text := options.get("model"), str) and "model" in (parsed := parse_source(text)):
         for key in (parsed.keys() & options.keys()) - {"model"}:
@@ -49,6 +50,8 @@ def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Drawable:
         # A misspelled model, where the point of delta=3.5 does not start a file's ending.
         if not os.path.exists(path) and (not path.suffix or "=" in name.partition(":")[2]):
             raise unknown("source", name.partition(":")[0], [*NAMES, *FAMILIES, "or a table's path"])
+        if isinstance(options.get("labels"), str | os.PathLike):
+            options["labels"] = folder / Path(options["labels"]).expanduser()
         return call_with(read_table, options | {"table": path}, "a table")
     spoiled = {name: options.pop(name) for name in Contamination._fields if name in options}
     name = options.pop("model", None)

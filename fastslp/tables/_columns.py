@@ -4,7 +4,7 @@ import numbers
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -31,12 +31,12 @@ class PassedOver(NamedTuple):
     numbered_header: int | None = None
 
 
-def line_list(lines: Iterable[int]) -> str:
+def line_list(lines: Iterable[int], noun: str = "row", most: int = 30) -> str:
     """As "row 3" or "rows 3, 7-9"."""
     given = list(lines)
     runs = [[line for _, line in run] for _, run in groupby(enumerate(given), lambda pair: pair[1] - pair[0])]
     spans = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
-    return f"row{'s' * (len(given) > 1)} {listing(spans, 30)}" if given else ""
+    return f"{noun}{'s' * (len(given) > 1)} {listing(spans, most)}" if given else ""
 
 
 def missing_codes(missing: object) -> list[str]:
@@ -46,7 +46,7 @@ def missing_codes(missing: object) -> list[str]:
     return list(dict.fromkeys(filter(None, codes)))
 
 
-@dataclass
+@dataclass(eq=False)
 class Columns:
     name: str
     headings: list[str] | None
@@ -57,6 +57,8 @@ class Columns:
     sheet: str | None = None
     has_gaps: bool = False  # Blank columns between the others were left out.
     is_frame: bool = False
+    turned: Sequence[int] = ()  # In a transposed table, the line of each of these columns; `lines` are its columns.
+    names_at: int | None = None  # The column that is known to name the examples.
 
     @cached_property
     def names(self) -> list[str]:
@@ -75,7 +77,7 @@ class Columns:
     @property
     def row_numbers(self) -> list[int]:
         """The examples counted from 1, where a row that was passed over among them keeps its place."""
-        among = [line for line in self.passed.notes if line > self.lines[0]]
+        among = [] if self.turned else [line for line in self.passed.notes if line > self.lines[0]]
         rank = {line: k for k, line in enumerate(sorted([*self.lines, *self.passed.blank, *among]), 1)}
         return [rank[line] for line in self.lines]
 
@@ -88,14 +90,40 @@ class Columns:
                 self.cells[j] = ["" if cell in found else cell for cell in self.cells[j]]
         return count
 
+    def take(self, rows: Sequence[int]) -> "Columns":
+        cells: list[Sequence[Cell]] = [[column[i] for i in rows] for column in self.cells]
+        return replace(self, cells=cells, lines=[self.lines[i] for i in rows])
+
     def title(self, j: int) -> str:
-        return f"column {j + 1}" + (f" ({self.headings[j]!r})" if self.headings and self.headings[j] else "")
+        where = f"row {self.turned[j]}" if self.turned else f"column {j + 1}"
+        return where + (f" ({self.headings[j]!r})" if self.headings and self.headings[j] else "")
 
     def place(self, i: int, j: int) -> str:
-        return f"Row {self.lines[i]}, {self.title(j)} of {self.name}"
+        return f"{self.examples([i]).capitalize()}, {self.title(j)} of {self.name}"
 
-    def find(self, columns: Column | Iterable[Column], flag: str) -> list[int]:
+    def examples(self, rows: Iterable[int]) -> str:
+        """Where they stand in the file."""
+        return line_list((self.lines[i] for i in rows), "column" if self.turned else "row")
+
+    def flag_value(self, j: int) -> str:
+        """The column's position, written so that no heading can be mistaken for it."""
+        position = str(j + 1)
+        return f"position:{position}" if position in self.names and self.names[j] != position else position
+
+    def has(self, column: Column) -> bool:
+        """Whether that is the name of a column."""
+        return isinstance(column, str) and bool(self._named(column) or self._named(column.removeprefix("name:")))
+
+    def find_one(self, column: Column, flag: str) -> int:
+        found = self.find(column, flag)
+        if len(found) != 1:
+            raise InputError(f"{flag} is {column!r}; give one column.")
+        return found[0]
+
+    def find(self, columns: Column | Iterable[Column] | None, flag: str) -> list[int]:
         """The indices of columns given by name or by 1-based position."""
+        if columns is None:
+            return []
         given = list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
         found = []
         for column in given:
@@ -112,7 +140,9 @@ class Columns:
 
     def _named(self, name: str) -> list[int]:
         name = tidy(name)
-        loose = self._by_heading.get(name.casefold(), [])
+        key = name.casefold()
+        bracketed = self._by_heading.get(f"({key})", []) if key[:1].isalpha() else []
+        loose = self._by_heading.get(key, bracketed)
         return [j for j in loose if self.headings and self.headings[j] == name] or loose
 
     def _find_one(self, column: object, flag: str) -> int:
@@ -225,10 +255,33 @@ class Columns:
     def _not_a_number(self, i: int, j: int, chosen: Sequence[int], decimal: str) -> InputError:
         cell = self.cells[j][i]
         found = f"{self.place(i, j)} holds {as_text(cell)[:40]!r}"
+        recurring = 2 * len(set(self.cells[j])) <= len(self.lines) and len(set(self.cells[j])) <= 100
         if self.is_text(j):
-            worded = ",".join(str(k + 1) for k in chosen if self.is_text(k))
-            return InputError(f"{found}, but features must be numbers; code it as numbers, or give --drop {worded}.")
+            worded = ",".join(self.flag_value(k) for k in chosen if self.is_text(k))
+            remedy = f"code it as numbers, or give --drop {worded}"
+            remedy += f" (or --categorical {self.flag_value(j)}, if its values are categories)" * recurring
+            return InputError(f"{found}, but a feature must be numbers, or a few words that recur; {remedy}.")
         if isinstance(cell, str) and is_number(cell) and not fits(cell, decimal):
             return InputError(f"{found}, but the decimal mark is {decimal!r}; correct the cell, or give --decimal.")
-        remedy = "give --header or --skip" if i == 0 and not self.is_frame else f"give --drop {j + 1}"
+        remedy = "give --header or --skip" if i == 0 and not (self.is_frame or self.turned) else f"give --drop {j + 1}"
+        if recurring and self.cells[j].count(cell) > 1:
+            remedy += f" (or --missing if it marks a gap, or --categorical {self.flag_value(j)} if it is a category)"
         return InputError(f"{found}, which is not a finite number; correct the cell, or {remedy}.")
+
+
+class Field(NamedTuple):
+    """A column of a table, or of its file of labels."""
+
+    table: Columns
+    j: int
+
+    @property
+    def cells(self) -> Sequence[Cell]:
+        return self.table.cells[self.j]
+
+    @property
+    def heading(self) -> str | None:
+        return (self.table.headings[self.j] or None) if self.table.headings else None
+
+    def title(self, beside: Columns) -> str:
+        return self.table.title(self.j) + f" of {self.table.name}" * (self.table is not beside)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fastslp._core.errors import InputError
 from fastslp.tables._cells import Row
-from fastslp.tables._numbers import Cell, as_text, is_number, is_text, lacks_number, meaning
+from fastslp.tables._numbers import Cell, as_text, form, is_number, is_text, lacks_number, meaning
 
 LABEL_NAMES = frozenset({"class", "classes", "label", "labels", "target", "diagnosis", "outcome", "species"})
 
@@ -18,7 +18,6 @@ _SUMMARY = re.compile(
     r"(grand ?)?(totals?|sums?|means?|averages?|avg|median|sd|std|stdev|min|max|count)\b.{0,12}", re.IGNORECASE
 )
 _MOST_TITLES = 200
-_LETTERS, _DIGITS = re.compile(r"[^\W\d_]+"), re.compile(r"\d+")
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class _Pattern:
                 if 2 * sum(count == 1 for count in counts.values()) < len(rows):
                     self.categories[j] = counts
                 else:
-                    self.identifiers[j] = Counter(_form(cell) for cell in cells if is_text(cell))
+                    self.identifiers[j] = Counter(form(cell) for cell in cells if is_text(cell))
         self._counted = {row.line for row in rows}
 
     def match(self, row: Row) -> _Match:
@@ -89,7 +88,7 @@ class _Pattern:
         shifted = any(counts[value] > 1 for counts in self.categories.values() for value in values)
         if match.known or (shifted and any(map(is_number, row.cells))):
             return False
-        if not match.words and self._is_named(row):
+        if (not match.words and self._is_named(row)) or (not self.numeric and row.filled > 1):
             return False
         if not match.numbers:  # Dashes alone are a rule, or say that there are no units.
             return any(map(is_text, row.cells)) or all(as_text(cell).strip("-") == "" for cell in row.cells)
@@ -99,12 +98,12 @@ class _Pattern:
         """Whether the row has a name like the records', or any name and marks for its missing numbers."""
         marked = any(as_text(cell := _cell(row, j)).strip("-") and lacks_number(cell) for j in self.numeric)
         names = {j: cell for j in (*self.identifiers, *self.categories) if is_text(cell := _cell(row, j))}
-        forms = {j: self.identifiers.get(j) or set(map(_form, self.categories[j])) for j in names}
-        return any(marked or (_form(cell) in forms[j] and self._is_telling(j, cell)) for j, cell in names.items())
+        forms = {j: self.identifiers.get(j) or set(map(form, self.categories[j])) for j in names}
+        return any(marked or (form(cell) in forms[j] and self._is_telling(j, cell)) for j, cell in names.items())
 
     def _is_telling(self, j: int, name: Cell) -> bool:
         """A lone word under a column of classes is more likely a note than a new class with no numbers."""
-        return j in self.identifiers or "9" in _form(name)
+        return j in self.identifiers or "9" in form(name)
 
     def is_summary(self, row: Row, others: list[Row]) -> bool:
         """Whether the row is a total or the like of the `others`, and not a subject named SD-07 or Max."""
@@ -117,13 +116,13 @@ class _Pattern:
             columns = [[meaning(_cell(one, j)) for one in (row, *others)] for j in self.numeric]
             numbers = [[v for v in column if isinstance(v, float)] for column in columns if is_number(column[0])]
             return bool(numbers) and all(column[0] in column[1:] for column in numbers)
-        return not (forms and "9" in _form(name) and 2 * forms[_form(name)] > forms.total())
+        return not (forms and "9" in form(name) and 2 * forms[form(name)] > forms.total())
 
 
 def find_layout(name: str, rows: list[Row], header: bool | None, expected: Collection[str] = ()) -> Layout:
     """Sort `rows` into header, records and the rest. A row that has all the `expected` names is the header."""
     plain = [row for row in rows if not _is_marked(row)]
-    if not any(is_number(cell) for row in rows for cell in row.cells):
+    if not any(is_number(cell) for row in rows for cell in row.cells) and not _is_worded(rows, expected):
         raise InputError(f"{name} has no rows of numbers; give a table with a row per example, or check --delimiter.")
     numbered = [row for row in plain if any(map(is_number, row.cells))]
     pattern = _Pattern(numbered or rows)
@@ -167,13 +166,31 @@ def find_layout(name: str, rows: list[Row], header: bool | None, expected: Colle
     return Layout(names, records, [row.line for row in skipped], [row.line for row in numeric])
 
 
+def refuse_ragged(name: str, records: list[Row], header: Row | None, *, spaced: bool) -> None:
+    """A cell too few or too many shifts the rest of its row, so it is not taken for a missing value."""
+    lengths = Counter(len(row.cells) for row in records)
+    length = max(lengths, key=lambda count: (lengths[count], count))
+    width = Counter(row.reach for row in records).most_common(1)[0][0]
+    for row in records:
+        if len(row.cells) < width or row.reach > max(length, header.reach if header else 0):
+            raise InputError(
+                f"Row {row.line} of {name} has {row.reach} cells where most have {width}; "
+                "correct it, or give --delimiter or --skip."
+            )
+    if header and (len(header.cells) < width - 1 or (spaced and header.reach > width)):
+        raise InputError(
+            f"The header in row {header.line} of {name} has {header.reach} names for {width} columns; "
+            "give each column one name, quoted if it has spaces, or check --delimiter and --skip."
+        )
+
+
 def _cell(row: Row, j: int) -> Cell:
     return row.cells[j] if j < len(row.cells) else ""
 
 
-def _form(name: Cell) -> str:
-    """A name with each run of letters as a, and each run of digits as 9."""
-    return _DIGITS.sub("9", _LETTERS.sub("a", as_text(name)))
+def _is_worded(rows: list[Row], expected: Collection[str]) -> bool:
+    """Whether rows without a number may yet be a table, of words."""
+    return len(rows) > 1 and (bool(expected) or sum(row.filled > 1 for row in rows) > 1)
 
 
 def _is_marked(row: Row) -> bool:
@@ -212,15 +229,23 @@ def _worded_header(above: list[Row], pattern: _Pattern) -> Row | None:
         bracketed = any(as_text(cell).startswith(("(", "[")) for cell in names)
         return min(len(names), pattern.width), not bracketed
 
+    def worded(row: Row) -> bool:
+        """Whether the table has no numbers, unless in an index without a heading."""
+        return not pattern.numeric or (pattern.numeric == [0] and pattern.width > 2 and row.cells[0] == "")
+
     # Only R's header is a cell short; with numbers in it, such a row is a damaged record.
     rows = [row for row in rows if len(row.cells) >= pattern.width or not any(map(is_number, row.cells))]
     columns = len(pattern.numeric) + len(pattern.categories)
     headers = [
         row
         for row in rows
-        if row.reach >= pattern.width - 1 and 2 * row.filled > columns and pattern.match(row).words and merit(row)[0]
+        if row.reach >= pattern.width - 1
+        and 2 * row.filled > columns
+        and merit(row)[0]
+        and (pattern.match(row).words or worded(row))
     ]
-    return max(reversed(headers), key=merit, default=None)
+    # Among words alone, a row below the header is an example with a rare word, and not a row of units.
+    return max(headers if all(map(worded, headers)) else reversed(headers), key=merit, default=None)
 
 
 def _is_numbered_header(name: str, records: list[Row], pattern: _Pattern) -> bool:
@@ -240,7 +265,8 @@ def _is_numbered_header(name: str, records: list[Row], pattern: _Pattern) -> boo
         return False
     elif steps == {1} and values[0] in (0, 1) and not _is_like_the_rest(records, pattern):
         return True
-    raise InputError(f"Row {first.line} of {name} could be a header or an example; give --header or --no-header.")
+    remedy = "give --header or --no-header" + " (or --transpose, if each example is a column)" * (pattern.width > 8)
+    raise InputError(f"Row {first.line} of {name} could be a header or an example; {remedy}.")
 
 
 def _is_like_the_rest(records: list[Row], pattern: _Pattern) -> bool:

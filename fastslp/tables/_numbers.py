@@ -40,6 +40,8 @@ _TO_PLAIN = {
 }
 # How a workbook stores a line break or another control character. It outlives pandas, and so reaches text files too.
 _ESCAPED_SPACE = re.compile(r"_x00(?:[01][0-9A-Fa-f]|20|[Aa]0)_")
+_LETTERS, _DIGITS = re.compile(r"[^\W\d_]+"), re.compile(r"\d+")
+_WHOLE = re.compile(r"0*(\d+)(?:\.0+)?")
 _NOT_PLAIN = re.compile(r"[^-+.eE0-9]")
 
 
@@ -103,6 +105,17 @@ def meaning(cell: Cell) -> Cell:
     if fits(cell, ".") or fits(cell, ","):
         return to_number(cell, "." if fits(cell, ".") else ",")
     return unicodedata.normalize("NFKC", cell).casefold().replace(" ", "")
+
+
+def name_key(cell: Cell) -> str:
+    """What the spellings of a name share. 007 is 7, but long numbers keep every digit, and 1.10 is not 1.1."""
+    whole = _WHOLE.fullmatch(text := as_text(cell))
+    return whole[1] if whole else text.casefold()
+
+
+def form(name: Cell) -> str:
+    """A name with each run of letters as a, and each run of digits as 9."""
+    return _DIGITS.sub("9", _LETTERS.sub("a", as_text(name)))
 
 
 def holds_names(cells: Sequence[Cell]) -> bool:

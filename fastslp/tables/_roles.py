@@ -1,148 +1,98 @@
-"""Which column holds the labels, which only name the rows, and which spellings are one class."""
+"""Gives each column of a table its role: the labels, a feature, or none."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastslp._core.arrays import Floats
 from fastslp._core.errors import InputError, listing, warn
-from fastslp.tables._cells import as_cell
-from fastslp.tables._columns import Columns
-from fastslp.tables._layout import LABEL_NAMES
-from fastslp.tables._numbers import Cell, as_text, holds_names, is_text, is_whole, lacks_label, lacks_number, meaning
-
-_IDENTIFIER = re.compile(
-    r"(?i:(.*[ _.-])?id|id[ _.-].*|#|no\.?|nr\.?|identifier|row[ _.-]?(names?|index)"
-    r"|(sample|patient|subject|case|row|participant|person|record|specimen|animal|serial|obs|observation)"
-    r"[ _.-]*(code[ _.-]*)?(id|no\.?|nr\.?|num|number|#)?)"
-    r"|.*[a-z]I[Dd]"
-)
-_NOTES = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
-_PANDAS_INDEX = re.compile(r"(Unnamed: 0(\.\d+)?)?")
-_STARTS_AS_NUMBER = re.compile(r"\W*\d")
+from fastslp.tables._columns import Column, Columns, Field
+from fastslp.tables._kinds import find_identifiers, find_label, is_plain_identifier, why_no_feature
+from fastslp.tables._subjects import find_subjects
 
 
-def find_label(table: Columns, among: Sequence[int]) -> int:
-    """The column named as a label, else the one column of words, else the last or the first with few values."""
+class Roles:
+    """Which column holds the labels, which are features, and which are dropped: with a reason, if nobody asked."""
 
-    def named(names: Iterable[str]) -> list[int]:
-        return [j for j in among if table.names[j].casefold() in names and _count_classes(table, j)]
+    def __init__(
+        self,
+        columns: Columns,
+        label: Field | Column | None,
+        group: Field | None,
+        drop: Column | Iterable[Column],
+        use: Column | Iterable[Column],
+        categorical: Column | Iterable[Column],
+    ) -> None:
+        self.columns, self.group = columns, group
+        self.dropped: dict[int, str | None] = dict.fromkeys(columns.find(drop, "--drop"))
+        self.used, self.categorical = columns.find(use, "--use"), columns.find(categorical, "--categorical")
+        self.asked = {*self.used, *self.categorical}
+        for j in self.asked & set(self.dropped):
+            flag = "--use" if j in self.used else "--categorical"
+            raise InputError(f"Both {flag} and --drop name {columns.title(j)}; keep one.")
+        kept = [j for j in range(len(columns.cells)) if j not in self.dropped]
+        if len(kept) < 2 and not isinstance(label, Field):
+            remedy = "drop fewer" if self.dropped else "add one" if columns.is_frame else "check --delimiter"
+            raise InputError(f"A label and a feature need two columns, but {columns.name} gives {len(kept)}; {remedy}.")
+        columns.refuse_formulas(kept)
+        kept = [j for j in kept if Field(columns, j) != group or j in self.asked]
+        idle = {j: why for j in kept if j not in self.asked and (why := why_no_feature(columns, j))}
+        self.label = label if isinstance(label, Field) else self._find_label(label, kept, idle)
+        if self.label == group:
+            raise InputError(f"{self.label.title(columns).capitalize()} holds the labels; give --group the subjects.")
+        if isinstance(label, Field) and label.heading:
+            idle |= {j: "labels" for j in kept if columns.names[j].casefold() == label.heading.casefold()}
+        kept = [j for j in kept if Field(columns, j) != self.label]
+        self.features = [j for j in kept if j not in idle]
+        self.dropped |= {j: idle[j] for j in kept if j in idle}
+        self._require_features()
 
-    last, first = among[-1], among[0]
-    worded = [j for j in among if table.is_text(j) and _count_classes(table, j)]
-    choices = named(LABEL_NAMES)
-    at_end, at_start = _count_classes(table, last), _count_classes(table, first)
-    if not choices and worded:
-        ends = [j for j, count in [(first, at_start), (last, at_end)] if count == 2 and last not in worded]
-        choices = sorted({*worded, *ends, *named(["y"])})
-    choices = choices or named(("y", "group"))
-    if not choices:
-        # Without a header, the last column is the custom, and wins a tie.
-        ends = [first] if at_start and (not at_end or at_start < at_end + bool(table.headings)) else []
-        choices = ends + ([last] if at_end else [])
-        if len(choices) == 1 and table.headings:
-            _warn_of_rivals(table, choices[0], among)
-    if len(choices) == 1:
-        return choices[0]
-    if choices:
-        titles = listing([table.title(j) for j in choices])
-        raise InputError(f"Several columns of {table.name} could hold the labels: {titles}; choose one with --label.")
-    if table.is_text(last):
-        return last
-    raise InputError(f"No column of {table.name} is clearly the label; name the column of classes with --label.")
+    def _find_label(self, label: Column | None, kept: list[int], idle: dict[int, str]) -> Field:
+        columns = self.columns
+        if label is None:
+            # The first row of a transposed table may be its classes.
+            among = [j for j in kept if (j not in idle or (columns.turned and j == 0)) and j not in self.asked]
+            return Field(columns, find_label(columns, among or kept))
+        found = columns.find(label, "--label")
+        if len(found) != 1 or found[0] in self.dropped:
+            raise InputError(f"--label is {label!r}; give one column, and not one that --drop names.")
+        return Field(columns, found[0])
 
+    def _require_features(self) -> None:
+        if not set(self.features) - set(self.dropped):
+            raise InputError(
+                f"{self.columns.name} has no column of numbers besides the labels; check --label and --delimiter."
+            )
 
-def _warn_of_rivals(table: Columns, chosen: int, among: Sequence[int]) -> None:
-    """Only a warning, since features of few values are common, and a label at the table's end is the custom."""
-    most = _count_classes(table, chosen)
-    if rivals := [table.title(j) for j in among if j != chosen and 0 < _count_classes(table, j) <= most]:
-        warn(
-            f"In {table.name}, {table.title(chosen)} is taken for the labels by its position alone, and "
-            f"{listing(rivals, 3)} could hold them too; settle it with --label."
-        )
+    def leave_out_identifiers(self, labels: Sequence[str | None], settled: bool) -> None:
+        columns = self.columns
+        others = [j for j in sorted({*self.features, *self.dropped}) if j not in self.asked]
+        reasons = dict.fromkeys(find_subjects(columns, others, labels, tell=self.group is None), "subjects")
+        unasked = [] if settled else [j for j in self.features if j not in self.asked]
+        reasons = {
+            j: reasons.get(j, "an identifier") for j in unasked if j in reasons or is_plain_identifier(columns, j)
+        }
+        if len(reasons) == len(self.features):
+            return
+        self.features, self.dropped = [j for j in self.features if j not in reasons], self.dropped | reasons
+        for j in (j for j, why in reasons.items() if why == "an identifier" or self.group):
+            warn(
+                f"In {columns.name}, {columns.title(j)} is an identifier, and is left out; "
+                f"if it is a measurement, keep it with --use {columns.flag_value(j)}."
+            )
 
-
-def _count_classes(table: Columns, j: int) -> int:
-    """The number of classes that the column would give, or 0 if it does not look like labels."""
-    cells = {cell for cell in set(table.cells[j]) if not lacks_label(cell)}
-    if not all(is_text(cell) or lacks_number(cell) or is_whole(cell) for cell in cells):
-        return 0
-    count = len(set(map(meaning, cells)))
-    return count if 2 <= count <= min(max(2, len(table.lines) // 2), 100) else 0
-
-
-def read_labels(cells: Sequence[Cell], exact: bool) -> tuple[list[str | None], dict[str, str]]:
-    """Each row's label in its commonest spelling (None if missing), and the spellings that were merged into others."""
-    spellings: dict[Cell, str] = {}
-    labels = {
-        cell: spellings.setdefault(as_text(cell) if exact else meaning(cell), as_text(cell))
-        for cell, _ in Counter(cells).most_common()
-        if (cell != "" if exact else not lacks_label(cell))
-    }
-    merged = {as_text(cell): label for cell, label in labels.items() if as_text(cell) != label}
-    return [labels.get(cell) for cell in cells], merged
-
-
-def pick_classes(name: str, classes: object, labels: Iterable[str | None], exact: bool) -> list[str]:
-    """The labels that `classes` names: however it spells them, unless labels are exact."""
-    key: Callable[[Cell], Cell] = as_text if exact else meaning
-    known = {key(label): label for label in labels if label is not None}
-    given = list(classes) if isinstance(classes, Iterable) and not isinstance(classes, str) else [classes]
-    picked = set()
-    for item in map(as_cell, given):
-        for part in [item] if key(item) in known or "," not in as_text(item) else as_text(item).split(","):
-            if key(cell := as_cell(part)) not in known:
-                remedy = f"--classes some of {listing(sorted(known.values()), 20)}"
-                remedy += ", or --exact-labels" * (lacks_label(cell) and not exact)
-                raise InputError(f"{name} has no class {as_text(cell)!r}; give {remedy}.")
-            picked.add(known[key(cell)])
-    if len(picked) < 2:
-        raise InputError("--classes names fewer than two classes; name two, with --exact-labels if case parts them.")
-    return sorted(picked)
-
-
-def why_no_feature(table: Columns, j: int) -> str | None:
-    """The reason to leave a column out unasked: it holds nothing, or notes, or the names of the rows."""
-    cells = table.cells[j]
-    if all(cell == "" for cell in cells):
-        return "empty"
-    unnamed = j < 2 and table.headings is not None and _PANDAS_INDEX.fullmatch(table.headings[j])
-    if unnamed and (j == 0 or table.names[j].startswith("Unnamed")) and all(is_text(c) or is_whole(c) for c in cells):
-        return "row names"
-    if table.is_text(j) and (_NOTES.fullmatch(table.names[j]) or 2 * cells.count("") > len(cells)):
-        return "notes"
-    if table.is_text(j) and holds_names(cells):
-        # Values with units, such as "12 mg", are all different too, and so are the labels of a tiny table.
-        measured = any(_STARTS_AS_NUMBER.match(as_text(cell)) for cell in cells)
-        if _IDENTIFIER.fullmatch(table.names[j]) or (not measured and len(cells) > 4):
-            return "row names"
-    return None
-
-
-def is_plain_identifier(table: Columns, j: int) -> bool:
-    """Whether a column of numbers surely names the rows: its heading says so, or it comes first and counts them."""
-    named = _IDENTIFIER.fullmatch(table.names[j]) is not None and table.names[j] != "NO"  # That is a gas.
-    if j and not named:
-        return False
-    values = [meaning(cell) for cell in table.cells[j] if not lacks_number(cell)]
-    if not all(isinstance(value, float) and value.is_integer() for value in values):
-        return False
-    if named:
-        return len(set(values)) >= max(4, 0.9 * len(values))
-    return len(values) >= 20 and values in (list(range(len(values))), list(range(1, len(values) + 1)))
-
-
-def find_identifiers(names: Sequence[str], X: NDArray[np.float64]) -> list[int]:
-    """The features that look like identifiers: by name, by counting the rows, or as long codes in the first column."""
-    found = []
-    for k in map(int, np.flatnonzero((np.round(X) == X).all(axis=0))):
-        values = X[:, k]
-        counts = len(X) >= 8 and all(b - a == 1 for a, b in pairwise(np.sort(values)))
-        codes = k == 0 and len(X) >= 8 and len(np.unique(values)) >= 0.9 * len(X)
-        codes = codes and bool(np.median(values) >= 10_000 or (np.diff(values) > 0).all())
-        if counts or codes or _IDENTIFIER.fullmatch(names[k]):
-            found.append(k)
-    return found
+    def check_features(self, X: Floats, sources: Sequence[int], categories: Iterable[int]) -> None:
+        """`sources` are the columns that those of X came from."""
+        columns, settled = self.columns, {*self.asked, *categories}
+        self._require_features()
+        for k in np.flatnonzero(np.isnan(X).all(axis=0)).tolist():
+            raise InputError(
+                f"In {columns.name}, {columns.title(sources[k])} has no value to impute from; "
+                f"leave it out with --drop {columns.flag_value(sources[k])}."
+            )
+        found = find_identifiers([columns.names[j] for j in sources], X)
+        if suspects := [sources[k] for k in found if sources[k] not in settled]:
+            warn(
+                f"In {columns.name}, {listing([columns.title(j) for j in suspects])} looks like an identifier, and is "
+                f"used as a feature; leave it out with --drop {','.join(map(columns.flag_value, suspects[:8]))}."
+            )

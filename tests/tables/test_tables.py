@@ -184,7 +184,6 @@ REFUSED = [
     ("day," + HEAD + each_line(BODY, "2024-01-0{i},{}"), {}, "'2024-01-01'.*--drop 1"),
     ("dose," + HEAD + each_line(BODY, "{i} mg,{}"), {}, "'1 mg'.*--drop 1"),
     ("sex," + HEAD + each_line(BODY, "f,{}").replace("f", "m", 3), {}, "Several columns.*--label"),
-    ("sex," + HEAD + each_line(BODY, "f,{}").replace("f", "m", 3), {"label": "kind"}, "--drop 1"),
     (BODY.replace(",a", "").replace(",b", ""), {}, "--label"),
     (CLEAN.replace("b", "a"), {}, "only class"),
     (CLEAN, {"label": "knd"}, "did you mean 'kind'"),
@@ -289,7 +288,7 @@ def test_the_sentence_tells_what_was_left_out(save):
 @pytest.mark.parametrize(
     ("heading", "values", "suspect"),
     [
-        ("patient_id", [5, 5, 8, 8, 2, 2, 9, 9], True),
+        ("site_id", [5, 5, 8, 8, 2, 2, 9, 9], True),
         ("n", [3, 1, 2, 4, 8, 7, 6, 5], True),
         ("n", [842302, 84300903, 8510426, 854002, 91485, 8670, 926954, 927241], True),
         ("lipid", [61, 45, 70, 38, 52, 66, 49, 57], False),
