@@ -36,7 +36,8 @@ PEERS = {
 
 def read(path):
     """Without incomplete rows and identifiers."""
-    table = fs.read_table(path, drop_missing=True)
+    with warnings.catch_warnings(action="ignore", category=fs.FastslpWarning):
+        table = fs.read_table(path, drop_missing=True)
     X = np.delete(table.X, find_identifiers(table.features, table.X), axis=1)
     return fs.Dataset(X, table.y, name=path.name)
 
