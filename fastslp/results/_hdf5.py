@@ -160,7 +160,7 @@ def read_arrays(
     """The arrays, the axes of each, and the labels of each axis. `lazily`, numbers stay in the file until indexed."""
     arrays, dimensions = {}, {}
     labels: dict[str, Sequence[Any]] = {}
-    for name, item in file["/"].items():  # An older h5py would list the file itself in the order of the alphabet.
+    for name, item in file["."].items():  # An older h5py would list the file itself in the order of the alphabet.
         if not isinstance(item, h5py.Dataset):
             continue
         if not item.is_scale:
