@@ -21,6 +21,11 @@ MEANINGS = {
         "too_few_groups",
         "its folds keep each group whole, and a class has too few groups for that",
     ),
+    status.SEPARABLE: (
+        "separable",
+        "a hyperplane separates the classes, but perhaps for rows that lie on it, so the weights grow without end; "
+        "give a ridge, as in logistic:ridge=1",
+    ),
 }
 
 

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from fastslp._core.arrays import Floats
+from fastslp._core.arrays import Floats, Integers
 from fastslp._core.sets import Sets
 from fastslp.rules._planes import Planes
 from fastslp.rules._rule import Rule
@@ -31,16 +31,20 @@ def signs_of(sets: Sets) -> Floats:
     return np.tile(2.0 * sets.labels - 1, (len(sets), 1))
 
 
-def widest_margin(sets: Sets, signs: Floats) -> Planes:
-    """Rows whose sign is zero are ignored."""
-    planes, rank = Planes.blank(sets), min(sets.n - 1, sets.p)
-    room = (
+def margin_room(sets: Sets) -> tuple[Floats, Floats, Integers, Floats, Floats]:
+    rank = min(sets.n - 1, sets.p)
+    return (
         layout.empty(sets.n, sets.width),
         layout.empty(layout.padded(sets.n)),
         np.empty(rank + 1, np.int64),
         layout.empty(rank + 3, sets.width),
         layout.empty(rank + 3, layout.padded(rank + 1)),
     )
+
+
+def widest_margin(sets: Sets, signs: Floats) -> Planes:
+    """Rows whose sign is zero are ignored."""
+    planes, room, rank = Planes.blank(sets), margin_room(sets), min(sets.n - 1, sets.p)
     weights, bias = planes.weights.reshape(len(sets), -1), planes.bias.reshape(-1)
     for part in slices(sets, 4 * (rank + 8) * sets.width * (sets.n + 6 * rank)):
         margin.max_margin(sets.rows[part], signs[part], *room, weights[part], bias[part], planes.status[part])

@@ -17,7 +17,7 @@ from ..linalg.orthogonal import NEGLIGIBLE, add_least_solution, orthogonalise, r
 
 
 @helper
-def _shift(rows: Floats, out: Floats, reach: Floats, units: Floats) -> None:
+def shift_rows(rows: Floats, out: Floats, reach: Floats, units: Floats) -> None:
     """The rows less the first, each column's largest size, and its inverse (zero for a constant column)."""
     for j in range(0, rows.shape[1], LANES):
         largest = splat(0.0)
@@ -30,7 +30,7 @@ def _shift(rows: Floats, out: Floats, reach: Floats, units: Floats) -> None:
 
 
 @helper
-def _release(place: int, rank: int, support: Integers, alpha: Floats, basis: Floats, columns: Floats) -> None:
+def release(place: int, rank: int, support: Integers, alpha: Floats, basis: Floats, columns: Floats) -> None:
     """Removes support[place], and rotates the basis until `columns` is triangular again."""
     for k in range(place, rank):
         support[k], alpha[k] = support[k + 1], alpha[k + 1]
@@ -95,7 +95,7 @@ def _admit(
             rescale(1 / columns[rank, rank], free, free)
             support[rank + 1], alpha[rank + 1] = row, own
             return rank + 1
-        _release(leaving, rank, support, alpha, basis, columns)
+        release(leaving, rank, support, alpha, basis, columns)
         rank -= 1
 
 
@@ -157,6 +157,6 @@ def max_margin(
     and in `support` for m + 1, with `frame` [m + 3, padded p] and `small` [m + 3, padded (m + 1)].
     """
     for r in range(len(rows)):
-        _shift(rows[r], shifted, frame[0], frame[1])
+        shift_rows(rows[r], shifted, frame[0], frame[1])
         outcome[r] = _widest(shifted, signs[r], scores, support, frame, small, weights[r])
         bias[r] = signs[r, support[0]] - dot(weights[r], rows[r, support[0]])

@@ -1,0 +1,267 @@
+"""Penalised logistic regression for any number of classes, by Newton's method with step halving.
+
+The first class scores zero, and class k + 1 scores design . coefficients[k]. A design has `order` columns, of which the
+last is 1 and is not penalised. With three classes or more the penalty is that of the class vectors about their mean.
+`members` [class, padded n] is 1 where a row is of the class, and `shares` [padded n] is each row's weight.
+"""
+
+import math
+
+from ..base import status
+from ..base.compiling import helper, inlined, kernel
+from ..base.elementary import exp, log
+from ..base.layout import LANES, Codes, Floats
+from ..base.vector import greatest, least, load, maximum, minimum, splat, store, total, where
+from ..linalg.algebra import add_combination, add_combination_from, add_product, clear, clear_matrix, dot, project
+
+# Changes of score, as shares of 1 + |score|. Newton's method squares the error, so the last step leaves about 1e-12.
+SETTLED = 1e-6
+_NOISE = 1e-4  # Below this, steps that have stopped shrinking are rounding.
+_OVERLAP = 1e-9  # Classes that overlap by less than this share of the scores' range are separable.
+FLAT = 1e-8  # With scores this small the cost is quadratic, and rounding would drown the bias.
+
+
+@helper
+def _loss(scores: Floats, members: Floats, shares: Floats, chances: Floats) -> float:
+    """Also stores each class's probability."""
+    sums = splat(0.0)
+    for i in range(0, shares.size, LANES):
+        if len(scores) == 2:
+            score = load(scores, 1, i)
+            rest = exp(-abs(score))
+            likelier = 1.0 / (rest + 1.0)
+            store(chances, 0, i, where(score > 0.0, rest * likelier, likelier))
+            store(chances, 1, i, where(score > 0.0, likelier, rest * likelier))
+            behind = maximum(0.0, score) - score * load(members, 1, i)
+        else:
+            top = own = rest = splat(0.0)
+            for k in range(1, len(scores)):
+                top, own = maximum(top, load(scores, k, i)), own + load(scores, k, i) * load(members, k, i)
+            leaders = splat(-1.0)
+            for k in range(len(scores)):
+                gap = load(scores, k, i) - top
+                term = exp(gap)
+                store(chances, k, i, term)
+                rest, leaders = rest + where(gap < 0.0, term, 0.0), leaders + where(gap < 0.0, 0.0, 1.0)
+            rest += leaders
+            likelier, behind = 1.0 / (rest + 1.0), top - own
+            for k in range(len(scores)):
+                store(chances, k, i, load(chances, k, i) * likelier)
+        whole = rest + 1.0  # What this sum rounds away is put back, so that the smallest losses still count.
+        sums += (behind + log(whole) + (rest - (whole - 1.0)) * likelier) * load(shares, i)
+    return total(sums)  # type: ignore[no-any-return]
+
+
+@inlined
+def _coupling(vectors: int) -> float:
+    return 1 / (vectors + 1) if vectors > 1 else 0.0
+
+
+@helper
+def _penalty(coefficients: Floats, order: int) -> float:
+    squares = 0.0
+    for j in range(order - 1):
+        together = 0.0
+        for k in range(len(coefficients)):
+            squares, together = squares + coefficients[k, j] ** 2, together + coefficients[k, j]
+        squares -= _coupling(len(coefficients)) * together**2
+    return squares / 2
+
+
+@helper
+def _descent(
+    design: Floats, members: Floats, shares: Floats, chances: Floats, k: int, pulls: Floats, bends: Floats, out: Floats
+) -> None:
+    """Minus the loss's gradient for class k. `bends` gets each row's second derivative."""
+    for i in range(0, shares.size, LANES):
+        others = splat(0.0)  # Not 1 - chance, which would round to zero.
+        for other in range(len(chances)):
+            if other != k:
+                others += load(chances, other, i)
+        chance, share = load(chances, k, i), load(shares, i)
+        store(pulls, i, where(load(members, k, i) > 0.0, others, -chance) * share)
+        store(bends, i, chance * others * share)
+    clear(out)
+    add_combination(design, pulls, out)
+
+
+@helper
+def _weighted_products(design: Floats, order: int, bends: Floats, weighted: Floats, out: Floats) -> None:
+    """The lower triangle of design' diag(bends) design."""
+    for i in range(len(design)):
+        for j in range(0, design.shape[1], LANES):
+            store(weighted, i, j, load(design, i, j) * bends[i])
+    clear_matrix(out)
+    add_product(design.T[:order], weighted, out, True)
+
+
+@helper
+def _equations(
+    design: Floats,
+    order: int,
+    members: Floats,
+    shares: Floats,
+    ridge: float,
+    coefficients: Floats,
+    chances: Floats,
+    by_row: Floats,
+    weighted: Floats,
+    block: Floats,
+    system: Floats,
+) -> None:
+    """The upper triangle of the Hessian, with the classes end to end, and minus the gradient as one more column."""
+    vectors, bends = len(coefficients), by_row[1]
+    coupling, size = _coupling(vectors), vectors * order
+    clear_matrix(system)
+    for k in range(vectors):
+        _descent(design, members, shares, chances, k + 1, by_row[0], bends, block[0])
+        for j in range(order):
+            together = 0.0
+            for other in range(vectors):
+                together += coefficients[other, j]
+            pull = ridge * (coefficients[k, j] - coupling * together) if j < order - 1 else 0.0
+            system[k * order + j, size] = block[0, j] - pull
+        for other in range(k, vectors):
+            for i in range(0, shares.size if other > k else 0, LANES):
+                store(bends, i, -load(chances, k + 1, i) * load(chances, other + 1, i) * load(shares, i))
+            _weighted_products(design, order, bends, weighted, block)
+            for i in range(order):
+                row = system[k * order + i, other * order :]
+                if i < order - 1:
+                    block[i, i] += ridge * ((other == k) - coupling)
+                for j in range(i if other > k else 0):
+                    row[j] = block[i, j]
+                for j in range(i, order):
+                    row[j] = block[j, i]
+
+
+@helper
+def _solve(system: Floats, tolerance: float, work: Floats) -> bool:
+    """By U'DU, into work[0]. False if a column keeps no more than `tolerance` of its diagonal entry."""
+    solution, inverse, size = work[0], work[1], len(system)
+    for k in range(size):
+        whole = system[k, k]
+        for i in range(k):
+            solution[i] = -system[i, k] * inverse[i]
+        add_combination_from(k & -LANES, system[:k], solution, system[k])
+        if not system[k, k] > tolerance * whole:
+            return False
+        inverse[k] = 1 / system[k, k]
+    for k in range(size):
+        solution[k] = system[k, size]
+    for k in range(size - 1, -1, -1):
+        solution[k] = value = solution[k] * inverse[k]
+        for i in range(k):
+            solution[i] -= system[i, k] * value
+    return True
+
+
+@helper
+def _score(design: Floats, coefficients: Floats, out: Floats) -> None:
+    clear(out[0])
+    for k in range(len(coefficients)):
+        project(design, coefficients[k], out[k + 1])
+
+
+@helper
+def _separates(scores: Floats, members: Floats) -> bool:
+    """Whether some row's own class is ahead of another, and none is behind: then the loss falls for ever."""
+    lowest = highest = splat(0.0)
+    for i in range(0, scores.shape[1], LANES):
+        own = splat(0.0)
+        for k in range(1, len(scores)):
+            own += load(scores, k, i) * load(members, k, i)
+        for k in range(len(scores)):
+            lowest, highest = minimum(lowest, own - load(scores, k, i)), maximum(highest, own - load(scores, k, i))
+    return -least(lowest) < _OVERLAP * greatest(highest)  # type: ignore[no-any-return]
+
+
+@helper
+def _largest(changes: Floats, scores: Floats) -> float:
+    most = splat(0.0)
+    for k in range(1, len(scores)):
+        for i in range(0, scores.shape[1], LANES):
+            most = maximum(most, abs(load(changes, k, i)) / (abs(load(scores, k, i)) + 1.0))
+    return greatest(most)  # type: ignore[no-any-return]
+
+
+@helper
+def _move(length: float, direction: Floats, point: Floats, out: Floats) -> None:
+    for k in range(len(out)):
+        for j in range(0, out.shape[1], LANES):
+            store(out, k, j, load(point, k, j) + load(direction, k, j) * length)
+
+
+@helper
+def _centre_scores(design: Floats, order: int, shares: Floats, coefficients: Floats, mean: Floats) -> None:
+    clear(mean)
+    add_combination(design, shares, mean)
+    for k in range(len(coefficients)):
+        coefficients[k, order - 1] = 0.0
+        coefficients[k, order - 1] = -dot(coefficients[k], mean) / mean[order - 1]
+
+
+@kernel
+def newton(
+    designs: Floats,
+    order: int,
+    members: Floats,
+    shares: Floats,
+    ridges: Floats,
+    tolerance: float,
+    steps: int,
+    by_class: Floats,
+    moves: Floats,
+    weighted: Floats,
+    block: Floats,
+    system: Floats,
+    work: Floats,
+    coefficients: Floats,
+    last_change: Floats,
+    outcome: Codes,
+) -> None:
+    """Takes up to `steps` more steps for each pending set, from its `coefficients` [replicate, K - 1, padded order].
+
+    A Hessian that is singular to within `tolerance` gives SINGULAR. `last_change` starts as infinity. With
+    size = (K - 1) order, the room is `by_class` [4, K, padded n], `moves` [2, K - 1, padded order] of zeros, `weighted`
+    for a design, `block` [order, padded order], `system` [size, padded (size + 1)] and `work` [2, size].
+    """
+    scores, changes, trial, chances = by_class[0], by_class[1], by_class[2], by_class[3]
+    direction, tried = moves[0], moves[1]
+    for r in range(len(designs)):
+        if outcome[r] != status.PENDING:
+            continue
+        design, ridge, own = designs[r], ridges[r], coefficients[r]
+        _score(design, own, scores)
+        cost = _loss(scores, members, shares, chances) + ridge * _penalty(own, order)
+        for _ in range(steps):
+            _equations(design, order, members, shares, ridge, own, chances, trial, weighted, block, system)
+            if not _solve(system, tolerance, work):
+                outcome[r] = status.SINGULAR
+                break
+            for k in range(len(own)):
+                for j in range(order):
+                    direction[k, j] = work[0, k * order + j]
+            _score(design, direction, changes)
+            change = _largest(changes, scores)
+            if change < SETTLED or last_change[r] <= change < _NOISE:
+                _move(1.0, direction, own, own)
+                if change < FLAT and _largest(scores, scores) < FLAT:
+                    _centre_scores(design, order, shares, own, block[0])
+                outcome[r] = status.DONE
+                break
+            if ridge == 0 and (_separates(changes, members) or _separates(scores, members)):
+                outcome[r] = status.SEPARABLE
+                break
+            last_change[r], length, lower = change, 2.0, math.inf
+            while not lower <= cost * (1 + 1e-11) and length > 1e-30:
+                length /= 2
+                _move(length, changes, scores, trial)
+                _move(length, direction, own, tried)
+                lower = _loss(trial, members, shares, chances) + ridge * _penalty(tried, order)
+            if not lower <= cost * (1 + 1e-11):
+                outcome[r] = status.NOT_CONVERGED
+                break
+            _move(length, changes, scores, scores)
+            _move(length, direction, own, own)
+            cost = lower
