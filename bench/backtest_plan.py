@@ -86,7 +86,8 @@ def main():
     parser.add_argument("--keep-constant", action="store_true")
     options = vars(parser.parse_args())
     texts, rules, keep_constant = options.pop("sources"), options.pop("rules") or RULES, options.pop("keep_constant")
-    warnings.filterwarnings("ignore", ".*no fit", fs.FastslpWarning)
+    for category in (fs.NoFitWarning, fs.TableWarning):
+        warnings.simplefilter("ignore", category)
     parts = []
     for text in texts:
         for one in sorted(map(str, Path(text).iterdir())) if Path(text).is_dir() else [text]:

@@ -69,7 +69,7 @@ def _compute(schedule: Schedule, keeper: Keeper, given: Executor | None, interru
     studies, seed = schedule.ledger.grid.studies, schedule.ledger.whole.seed
     name, stop = uuid.uuid4().hex, threading.Event()
     executor = ThreadPoolExecutor(schedule.workers, "fastslp") if given is None else given
-    courier, pools = Courier(executor, name, studies, seed), _tasks.thread_pools(len(sys.modules))
+    courier, pools = Courier(executor, name, studies, seed), _tasks.thread_pools()
     _tasks.local_runs[name] = studies, stop, pools
     try:
         with pools.limit(limits=1), _progress_bar(schedule) as show_progress:

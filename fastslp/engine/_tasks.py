@@ -66,7 +66,7 @@ def work(order: tuple[str, str, Parcel, int, tuple[int, int, tuple[int, ...], in
         with _unpacking:
             if lacking := _keep(*parcel):
                 return Lacking(f"{_session} {os.getpid()}", lacking)
-            study, stop, pools = _unpack(parcel[0]), None, thread_pools(len(sys.modules))
+            study, stop, pools = _unpack(parcel[0]), None, thread_pools()
             pools.limit(limits=1, user_api="blas")
     started = time.perf_counter()
     obey(stop)
@@ -78,9 +78,13 @@ def work(order: tuple[str, str, Parcel, int, tuple[int, int, tuple[int, ...], in
     return Outcome(values, time.perf_counter() - started)
 
 
-@functools.lru_cache(maxsize=1)
-def thread_pools(modules: int) -> ThreadpoolController:
+def thread_pools() -> ThreadpoolController:
     """Finding the libraries takes milliseconds, so it is done again only after an import."""
+    return _thread_pools(len(sys.modules))
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 

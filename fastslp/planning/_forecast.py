@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, ndtr, ndtri, softmax, xlog1py, xlogy
+from scipy.special import betaincinv, ndtr, ndtri, softmax
 
 from fastslp._core.arrays import Floats
 from fastslp.planning._geometry import Geometry
@@ -75,26 +75,28 @@ class Forecast:
 
     @classmethod
     def anchored(
-        cls, family: Family, size: int, error: float, tested: float, random: np.random.Generator, *, wide: bool = False
+        cls, family: Family, size: int, error: Floats, tested: float, random: np.random.Generator, *, wide: bool = False
     ) -> "Forecast":
         """Draws each geometry's signal from its posterior, given the `error` that `tested` rows showed at `size`.
+
+        `error` has a value for each draw, as a finite number of splits leaves it in doubt.
 
         The likelihood is binomial. The prior of the limit's score is half-Cauchy, so half of it is on limits over 16%.
         With many features, nearly all such classes look like noise to a pilot, so that this prior would overrule it.
         A `wide` pilot therefore gives equal weight to the same prior on the score at `size`.
         """
         here, endless = family.terms(size), family.terms(np.inf)
-        rows = tested / _dependence(here, error, tested)
-        centre = min(error, 0.5)
-        ends = betaincinv(rows * centre + 0.5, rows * (1 - centre) + 0.5, np.array([1 - 1e-5, 1e-5]))
+        rows = tested / _dependence(here, float(np.median(error)), tested)
+        centres = np.minimum([np.max(error), np.min(error)], 0.5)
+        ends = betaincinv(rows * centres + 0.5, rows * (1 - centres) + 0.5, np.array([1 - 1e-5, 1e-5]))
         first, last = np.maximum(-ndtri(ends), 1e-6)
         edges = np.linspace(first, last, _CELLS + 1)
-        errors = ndtr(-(edges[1:] + edges[:-1]) / 2)
-        likelihood = xlogy(rows * error, errors) + xlog1py(rows * (1 - error), -errors)
+        errors = ndtr(-(edges[1:] + edges[:-1]) / 2)[:, None]
+        likelihood = rows * (error * np.log(errors) + (1 - error) * np.log1p(-errors))
         prior = -np.diff(np.arctan2(1, endless.score(here.signal(edges[:, None]))), axis=0)
         if wide:
             prior += np.diff(np.arctan(edges))[:, None]
-        shares = np.cumsum(softmax(likelihood[:, None] + np.log(prior), axis=0), axis=0)
+        shares = np.cumsum(softmax(likelihood + np.log(prior), axis=0), axis=0)
         levels = (random.permutation(len(here.shift)) + 0.5) / len(here.shift)
         cells = (shares < levels).sum(axis=0)
         return cls(family, here.signal((edges[cells] + edges[cells + 1]) / 2), rows)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from fastslp._core.arrays import Floats
 from fastslp._core.errors import InputError, listing
@@ -78,21 +78,21 @@ def pilot_answer(
         return Answer(learner, "cannot tell", "pilot", words)
 
     random = np.random.default_rng(stream_key(effort.seed, "plan", (anchor, anchor)) % 2**64)
-    error = float(measured(anchor).errors.mean())
+    error, doubtful = float(measured(anchor).errors.mean()), _doubtful_mean(measured(anchor), anchor, effort.seed)
     family = _family(pilot, learner, rank, measured(anchor), random)
     wide = pilot.p > len(pilot.X) - 2 and not _is_fisher(learner)
-    forecast = Forecast.anchored(family, anchor, error, 4 / float(np.sum(1 / pilot.class_sizes)), random, wide=wide)
+    forecast = Forecast.anchored(family, anchor, doubtful, 4 / float(np.sum(1 / pilot.class_sizes)), random, wide=wide)
     if wide:
         forecast = forecast.with_floors(anchor, random)
     # What the whole pilot's luck adds to a score, it adds at the smaller sizes too.
-    luck = -ndtri(forecast.errors(anchor)) - _score(error, forecast.rows)
+    luck = -ndtri(forecast.errors(anchor)) - _score(doubtful, forecast.rows)
 
     def errors_at(size: int) -> Floats:
         if size > anchor:
             return forecast.errors(size)
         if measured(size).why_no_fit:
             return np.full(_DRAWS, np.nan)
-        return np.asarray(ndtr(-_score(measured(size).errors.mean(), forecast.rows) - luck))
+        return np.asarray(ndtr(-_score(_doubtful_mean(measured(size), size, effort.seed), forecast.rows) - luck))
 
     def point(size: int) -> Point:
         spread = _spread(errors_at(size))
@@ -107,7 +107,7 @@ def pilot_answer(
     levels = np.array([goal.level(limit) for limit in limits])
     needs = _sizes_needed(np.array(grid), np.array([errors_at(size) for size in grid]), levels)
     size = _spread(needs)
-    verdict, words = judge(size, _spread(limits), float(np.mean(needs < np.inf)), error, forecast.rows, anchor, goal)
+    verdict, words = judge(size, _spread(limits), float(np.mean(needs < np.inf)), doubtful, forecast.rows, anchor, goal)
     reached = _spread(levels).value if verdict == "reachable" else math.nan
     points = [point(one) for one in sizes or [*below, *_larger_sizes(pilot)]]
     shown = size if verdict == "reachable" else size._replace(value=math.nan) if size.low < math.inf else UNKNOWN
@@ -146,9 +146,21 @@ def _family(pilot: TableSource, learner: Learner, rank: int, measured: Measured,
     return Family(geometry, lambda size: math.inf if math.isinf(measured.ridge) else measured.ridge * anchor / size)
 
 
-def _score(error: float, rows: float) -> float:
+def _doubtful_mean(measured: Measured, size: int, seed: int) -> Floats:
+    """Draws of the mean error over all the pilot's splits, given those that were made. Each size has its own splits."""
+    errors, random = measured.errors, np.random.default_rng([stream_key(seed, "plan", (size, size)) % 2**64, 1])
+    deviates = random.permutation(_student_quantiles(errors.size - 1))
+    return np.asarray(np.clip(errors.mean() + deviates * errors.std(ddof=1) / math.sqrt(errors.size), 0, 1))
+
+
+@functools.lru_cache(maxsize=8)
+def _student_quantiles(freedom: int) -> Floats:
+    return np.asarray(stdtrit(freedom, (np.arange(_DRAWS) + 0.5) / _DRAWS))
+
+
+def _score(error: Floats, rows: float) -> Floats:
     """Half a mistake is added, as a pilot without any still has a finite score."""
-    return -float(ndtri((error * rows + 0.5) / (rows + 1)))
+    return np.asarray(-ndtri((error * rows + 0.5) / (rows + 1)))
 
 
 def _spread(draws: Floats) -> Estimate:

@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from fastslp._core.errors import InputError, TableWarning, real_number, warn, whole_number
 from fastslp._core.parts import Source
 from fastslp._core.streams import announce_seed, resolve_seed
 from fastslp.engine._running import checked_threads
 from fastslp.engine._study import as_list
+from fastslp.engine._tasks import thread_pools
 from fastslp.planning._answer import Answer, Goal
 from fastslp.planning._exact import LARGEST_SIZE, exact_answer
 from fastslp.planning._measuring import Effort
@@ -49,7 +48,25 @@ def plan(
     A data set is taken as a pilot. Its error is cross-validated on `replicates` (up to 1,000) balanced splits, and
     carried to larger sizes by a Gaussian model with the same error. This covers `euclidean`, Fisher's rules and `rda`.
 
-    `sizes` are those at which the plan's `curve` gives the error; they do not affect the size needed.
+    Args:
+        source: A `Gaussian` or a `Population` of two classes, or a `Dataset` of two classes as a pilot.
+        rules: By default `euclidean` and `fisher`; for a pilot also `rda`, and z-scores.
+        target: The error to stay at or below, as 0.05.
+        within: Or the distance from the rule's own limit.
+        probability: For a model, the share of learning sets on which the goal is to be met.
+        sizes: Those at which the plan's `curve` gives the error. They do not affect the size needed.
+        replicates: Learning sets of each size. Their noise is part of every interval.
+        seed: Drawn and printed if absent.
+        workers: Threads.
+        seconds: The time for one rule's simulation of a model.
+
+    Returns:
+        A plan, with `summary()`, `curve()`, `conclusion()` and `plot()`.
+
+    Examples:
+        >>> fs.plan(fs.Gaussian.spherical(p=50, delta=4), ["euclidean"], target=0.05)
+        The goal is an expected error that stays at or below 5%.
+        euclidean: 15 rows per class, by exact theory (error 4.93%, limit 2.28%).
     """
     source, goal = source_of(source), Goal.checked(target, within, probability)
     defaults = DEFAULT_RULES if isinstance(source, TableSource) else ("euclidean", "fisher")
@@ -72,7 +89,7 @@ def plan(
         real_number("seconds", seconds, 0),
     )
     if isinstance(source, TableSource):
-        with threadpool_limits(1):
+        with thread_pools().limit(limits=1):
             answers = [pilot_answer(source, learner, goal, shown, effort) for learner in learners]
     elif len(source.classes) == 2:
         answers = [_model_answer(source, learner, goal, shown, effort) for learner in learners]

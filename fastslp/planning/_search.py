@@ -42,7 +42,11 @@ def narrow(failing: int, meeting: int, meets: Callable[[int], bool], precision: 
     return meeting
 
 
-def size_with_interval(errors: Mapping[int, Estimate], level: float) -> Estimate:
-    """From the curve itself, and from the lower and upper edges of its band."""
+def size_with_interval(errors: Mapping[int, Estimate], level: Estimate) -> Estimate:
+    """From the curve itself, and from the edges of its band and of the level's, if that was simulated too."""
     value, low, high = ({size: error[part] for size, error in errors.items()} for part in range(3))
-    return Estimate(first_success(value, level), last_failure(low, level) + 1, first_success(high, level))
+    return Estimate(
+        first_success(value, level.value),
+        last_failure(low, np.fmax(level.high, level.value)) + 1,
+        first_success(high, np.fmin(level.low, level.value)),
+    )

@@ -49,7 +49,7 @@ def simulated_answer(
         stop = f"time ran out at {per_class(top)} (allow more seconds, or take fewer replicates)"
     if math.isnan(level):
         return answer("cannot tell", words=f"cannot tell, as no formula gives its limit and {stop}.")
-    size = size_with_interval(errors, level)
+    size = size_with_interval(errors, Estimate(*map(goal.level, floor)))
     if math.isinf(size.value):
         words = f"cannot tell, as the goal is not yet met and {stop}."
         return answer("cannot tell", words=words, size=size._replace(value=math.nan))

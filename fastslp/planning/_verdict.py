@@ -4,6 +4,7 @@ import math
 
 from scipy.special import ndtri
 
+from fastslp._core.arrays import Floats
 from fastslp.planning._answer import Estimate, Goal, Verdict
 
 # The pilot cannot tell a size whose interval spans more than the first factor, or that is the second times its own.
@@ -11,14 +12,14 @@ _WIDEST, _FARTHEST = 10, 30
 
 
 def judge(
-    size: Estimate, limit: Estimate, chance: float, error: float, rows: float, anchor: int, goal: Goal
+    size: Estimate, limit: Estimate, chance: float, errors: Floats, rows: float, anchor: int, goal: Goal
 ) -> tuple[Verdict, str]:
-    """`chance` is the share of the curves that meet the goal at any size."""
+    """`chance` is the share of the curves that meet the goal at any size, and `errors` are draws of the anchor's."""
     floor = f"its limit is about {limit.value:.1%} ({limit.low:.1%} to {limit.high:.1%})"
     if limit.value < 0.001 <= limit.high:
         floor = f"its limit may be anything up to {limit.high:.1%}"
     span = f"{size.low:,.0f} to {size.high:,.0f}" if size.high < math.inf else f"{size.low:,.0f} or more"
-    if error > 0.5 - ndtri(0.95) * math.sqrt(0.25 / rows):
+    if errors.mean() > 0.5 - ndtri(0.95) * math.sqrt(0.25 / rows + errors.var()):
         return "cannot tell", "this pilot cannot tell, as it does not show the rule to be better than guessing."
     if goal.target is not None and limit.low >= goal.target:
         return "unreachable", f"the target is unlikely to be reached at any size, as {floor}."

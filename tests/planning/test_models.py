@@ -5,6 +5,8 @@ import pytest
 from scipy.special import ndtr
 
 import fastslp as fs
+from fastslp.planning._answer import Estimate
+from fastslp.planning._search import size_with_interval
 
 SPHERES = fs.Gaussian.spherical(p=50, delta=4)
 SMALL = fs.Gaussian.spherical(p=6, delta=3)
@@ -80,6 +82,12 @@ def test_a_limit_without_a_formula_is_simulated():
     limit = ndtr(-weights.sum() / np.sqrt(weights**2 @ [1, 4]))
     row = answer(source, "euclidean:transform=zscore", replicates=200)
     assert row.verdict == "reachable" and row.limit_low < limit < row.limit_high < limit + 0.005
+
+
+def test_doubt_about_a_simulated_limit_widens_the_size():
+    errors = {size: Estimate(*[0.1 + 1 / size] * 3) for size in range(1, 201)}
+    assert size_with_interval(errors, Estimate(0.1201)) == (50, 50, 50)
+    assert size_with_interval(errors, Estimate(0.1201, 0.11001, 0.1401)) == (50, 25, 100)
 
 
 def test_a_rule_that_ceases_to_exist_has_no_size():

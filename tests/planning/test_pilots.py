@@ -4,8 +4,10 @@ import json
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from backtest_plan import backtest, score
+from checks import assert_mean
 from matplotlib.figure import Figure
 from scipy.special import ndtr
 
@@ -46,25 +48,67 @@ def test_held_out_variances_are_not_spread_as_a_samples_eigenvalues_are(p):
     assert dimension @ (variance - 1) ** 2 / p < p / 38 / 4
 
 
+def reach(share, count):
+    """Three standard errors of a share of `count` trials, in percent."""
+    return 300 * np.sqrt(share * (1 - share) / count)
+
+
+@pytest.mark.filterwarnings("ignore::fastslp.TableWarning")  # In a few of these pilots, one feature separates.
 def test_forecasts_are_close_and_their_intervals_hold():
-    rows = backtest(MODEL, ["euclidean", "fisher", "rda"], pilots=40, splits=100)
-    for _, part in rows.groupby("rule"):
+    # Each rule has pilots of its own, so that all the trials are independent.
+    rules, pilots = ["euclidean", "fisher", "rda"], 120
+    parts = [backtest(MODEL, [rule], pilots=pilots, splits=100, seed=1 + 1000 * i) for i, rule in enumerate(rules)]
+    for part in parts:
         found = score(part)
-        assert found["no answer"] == 0 and found["held"] > 80 - 400 * np.sqrt(0.16 / 40)
+        assert found["no answer"] == 0 and found["held"] == pytest.approx(80, abs=reach(0.8, pilots))
         # As close as 50 test rows would come, and no wider than twice their own interval.
         se = 100 * np.sqrt(part.truth.mean() * (1 - part.truth.mean()) / 50)
-        assert found["mean miss"] < se * (0.8 + 4 * 0.6 / np.sqrt(40)) and found["width"] < 2 * 2.56 * se
+        assert found["mean miss"] < se * (0.8 + 3 * 0.6 / np.sqrt(pilots)) and found["width"] < 2 * 2.56 * se
+    assert score(pd.concat(parts))["held"] == pytest.approx(80, abs=reach(0.8, 3 * pilots))
 
 
-def test_pure_noise_is_measured_at_one_half_and_promises_nothing():
-    random, errors, verdicts = np.random.default_rng(1), [], []
-    for _ in range(30):
-        noise = fs.Dataset(random.standard_normal((20, 1000)), np.repeat([0, 1], 10))
-        plan = fs.plan(noise, ["rda:transform=zscore"], sizes=[9], **QUICK)
-        errors.append(plan.curve().error[0])
-        verdicts.append(plan.summary().verdict[0])
-    assert np.mean(errors) == pytest.approx(0.5, abs=4 * np.std(errors, ddof=1) / np.sqrt(30))
-    assert verdicts.count("cannot tell") >= 30 * 0.95 - 4 * np.sqrt(30 * 0.05 * 0.95)
+@pytest.mark.parametrize("rule", ["fisher", "rda"])
+def test_intervals_include_the_noise_of_the_splits(rule):
+    # So large a pilot says much, and so few splits little: nearly all the doubt is the simulation's.
+    data, seeds = pilot(size=200), 40
+    plans = [fs.plan(data, [rule], sizes=[20, 180, 400], replicates=30, seed=seed, workers=1) for seed in range(seeds)]
+    settled = fs.plan(data, [rule], sizes=[20, 180, 400], replicates=5000, seed=seeds, workers=1)
+    size, errors = settled.summary()["size"][0], settled.curve().error
+    held = [
+        [*plan.summary().eval(f"size_low <= {size} <= size_high"), *errors.between(curve.low, curve.high)]
+        for plan, curve in ((plan, plan.curve()) for plan in plans)
+    ]
+    assert (100 * np.mean(held, axis=0) > 80 - reach(0.8, seeds)).all()
+
+
+def test_doubt_about_the_anchor_widens_the_forecast():
+    family, random = Family(Geometry.spherical(10, 1000), lambda _: 0.0), np.random.default_rng(1)
+    sure, unsure = (
+        Forecast.anchored(family, 900, 0.2 + doubt * random.standard_normal(1000), 2000, random).errors(900).std()
+        for doubt in (0, 0.02)
+    )
+    assert unsure == pytest.approx(np.hypot(sure, 0.02), rel=4 / np.sqrt(2 * 1000))
+
+
+def noise(random, p):
+    return fs.Dataset(random.standard_normal((20, p)), np.repeat([0, 1], 10))
+
+
+def test_pure_noise_is_measured_at_one_half():
+    random = np.random.default_rng(1)
+    plans = [fs.plan(noise(random, 1000), ["rda:transform=zscore"], sizes=[9], **QUICK) for _ in range(20)]
+    assert_mean([plan.curve().error[0] for plan in plans], 0.5)
+
+
+def test_pure_noise_passes_for_better_than_guessing_one_time_in_twenty():
+    random, pilots = np.random.default_rng(1), 300
+    rules = ["euclidean", "rda:transform=zscore"]
+    plans = (
+        fs.plan(noise(random, (5, 100)[i % 2]), [rules[i % 2]], sizes=[9], replicates=20, seed=i, workers=1)
+        for i in range(pilots)
+    )
+    passed = sum("does not show the rule to be better than guessing" not in plan.conclusion() for plan in plans)
+    assert 100 * passed / pilots < 5 + reach(0.05, pilots)
 
 
 def test_the_measured_part_is_the_pilots_learning_curve_and_the_forecast_starts_from_it():
@@ -110,7 +154,9 @@ def test_a_wide_pilot_needs_no_square_matrix():
 
 def test_floors_keep_the_anchor_and_raise_the_upper_end_of_the_limit():
     random = np.random.default_rng(1)
-    plain = Forecast.anchored(Family(Geometry.spherical(2000, 1000), lambda _: np.inf), 20, 0.2, 400, random)
+    plain = Forecast.anchored(
+        Family(Geometry.spherical(2000, 1000), lambda _: np.inf), 20, np.full(1000, 0.2), 400, random
+    )
     floored = plain.with_floors(20, random)
     np.testing.assert_allclose(floored.errors(20), plain.errors(20))
     assert np.quantile(plain.errors(np.inf), 0.9) < 0.01
