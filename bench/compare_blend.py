@@ -2,8 +2,9 @@
 
     python bench/compare_blend.py FOLDER_OR_TABLE ...
 
-A table may carry reading options, as `wdbc.data,label=2,drop=1`. Rows with missing cells are left out. A table with
-the same rows as an earlier one is passed over. A size is cut to two thirds of the smallest class.
+A table may carry reading options, as `wdbc.data,label=2,drop=1` or `heart.csv,positive=1+2`. Rows with missing cells
+are left out. A table with the same values as an earlier one is passed over. A size is cut to two thirds of the smallest
+class.
 """
 
 import argparse
@@ -33,13 +34,18 @@ RULES = {
 }
 
 
+def option_of(text):
+    name, value = text.split("=", 1)
+    return name, value.split("+") if name == "positive" else {"true": True, "false": False}.get(value, value)
+
+
 def tables(texts):
     seen = set()
     for text in texts:
         for one in sorted(map(str, Path(text).iterdir())) if Path(text).is_dir() else [text]:
             path, *options = one.split(",")
             try:
-                table = fs.read_table(path, drop_missing=True, **dict(option.split("=", 1) for option in options))
+                table = fs.read_table(path, drop_missing=True, **dict(map(option_of, options)))
             except fs.InputError as error:
                 print(f"Skipped {one}: {error}", file=sys.stderr)
                 continue
