@@ -1,0 +1,115 @@
+"""The votes of the k nearest rows, for eight new rows at a time."""
+
+import math
+
+from ..base.compiling import helper, inlined, kernel
+from ..base.layout import LANES, Floats, Integers
+from ..base.vector import Vector, greatest, load, maximum, minimum, splat, store, where
+from ..linalg.algebra import transpose
+
+
+@helper
+def _distances(stored: Floats, columns: Floats, out: Floats) -> None:
+    """Squared, and from differences: equal distances stay equal, wherever the origin is."""
+    last = len(stored) - 1
+    for i in range(0, len(stored), 4):
+        i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        a = b = c = d = splat(0.0)
+        for j in range(len(columns)):
+            x = load(columns, j, 0)
+            e, f, g, h = x - stored[i, j], x - stored[i1, j], x - stored[i2, j], x - stored[i3, j]
+            a, b, c, d = a + e * e, b + f * f, c + g * g, d + h * h
+        store(out, i, 0, a)
+        store(out, i1, 0, b)
+        store(out, i2, 0, c)
+        store(out, i3, 0, d)
+
+
+@inlined
+def _keep(best: Vector, value: Vector) -> tuple[Vector, Vector]:
+    return minimum(best, value), maximum(best, value)
+
+
+@helper
+def _smallest(values: Floats, out: Floats) -> None:
+    """Fills `out` with the least values, in order, or with infinity. Each place keeps one and passes the other on."""
+    for place in range(len(out)):
+        store(out, place, 0, math.inf)
+    fours = len(values) & -4
+    for i in range(0, fours, 4):
+        a, b, c, d = load(values, i, 0), load(values, i + 1, 0), load(values, i + 2, 0), load(values, i + 3, 0)
+        for place in range(len(out)):
+            best, a = _keep(load(out, place, 0), a)
+            best, b = _keep(best, b)
+            best, c = _keep(best, c)
+            best, d = _keep(best, d)
+            store(out, place, 0, best)
+    for i in range(fours, len(values)):
+        a = load(values, i, 0)
+        for place in range(len(out)):
+            best, a = _keep(load(out, place, 0), a)
+            store(out, place, 0, best)
+
+
+@helper
+def _count(values: Floats, bounds: Integers, nearest: Floats, tallies: Floats) -> None:
+    """How many values of each class, and last of all classes, lie within the furthest of `nearest`, and how many at it."""
+    edge = load(nearest, len(nearest) - 1, 0)
+    all_within = all_level = splat(0.0)
+    for c in range(len(bounds) - 1):
+        within = level = splat(0.0)
+        for i in range(bounds[c], bounds[c + 1]):
+            within += where(load(values, i, 0) < edge, 1.0, 0.0)
+            level += where(load(values, i, 0) == edge, 1.0, 0.0)
+        store(tallies, c, 0, within)
+        store(tallies, c, LANES, level)
+        all_within, all_level = all_within + within, all_level + level
+    store(tallies, len(tallies) - 1, 0, all_within)
+    store(tallies, len(tallies) - 1, LANES, all_level)
+
+
+@kernel
+def shares(
+    stored: Floats,
+    bounds: Integers,
+    rows: Floats,
+    places: Integers,
+    columns: Floats,
+    distances: Floats,
+    lists: Floats,
+    tallies: Floats,
+    out: Floats,
+) -> None:
+    """out[r, c, i], padded, is class c's share of the votes on rows[r, i]. One set of rows may serve all replicates.
+
+    A vote weighs one over its class's count, and rows as far as the k-th split the votes that are left. A share is
+    raised by the nearness of the class's nearest row, by too little to pass a larger share.
+
+    `columns`, `distances` and `lists` have a vector for each feature, stored row and place. Class c has the k places
+    from places[c], and k more follow. `tallies` has two vectors for each class, and two more.
+    """
+    classes, k, largest = len(bounds) - 1, places[1], 0
+    for c in range(classes):
+        largest = max(largest, bounds[c + 1] - bounds[c])
+    candidates, nearest = lists[: classes * k], lists[classes * k :]
+    for r in range(len(stored)):
+        for start in range(0, rows.shape[1], LANES):
+            transpose(rows[r % len(rows), start : start + LANES], columns)
+            _distances(stored[r], columns, distances)
+            for c in range(classes):
+                _smallest(distances[bounds[c] : bounds[c + 1]], lists[places[c] : places[c + 1]])
+            _smallest(candidates, nearest)
+            _count(candidates, places, nearest, tallies)
+            if greatest(load(tallies, classes, 0) + load(tallies, classes, LANES)) > k:
+                _count(distances, bounds, nearest, tallies)  # A tie may reach past a class's first k.
+            left, level, votes = k - load(tallies, classes, 0), load(tallies, classes, LANES), splat(0.0)
+            for c in range(classes):
+                # A quotient of whole numbers, so that equal votes are equal floats.
+                own = (load(tallies, c, 0) * level + load(tallies, c, LANES) * left) / (bounds[c + 1] - bounds[c])
+                store(tallies, c, 0, own)
+                votes += own
+            closest, unit, nudge = load(nearest, 0, 0), 1.0 / votes, 0.25 / (level * (k * largest))
+            for c in range(classes):
+                own = load(lists, places[c], 0)
+                nearness = where(own > closest, closest / own, 1.0)
+                store(out, r, c, start, load(tallies, c, 0) * unit + nearness * nudge)
