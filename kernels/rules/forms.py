@@ -8,9 +8,10 @@ centres before the last, and `sums` is [replicate, centre]. c is added to `sums`
 import math
 
 from ..base.compiling import helper, kernel
-from ..base.layout import LANES, Floats
+from ..base.layout import LANES, Floats, Integers
 from ..base.vector import load, splat, store, total
-from ..linalg.algebra import add_combination, add_product, clear, clear_matrix, copy, dot, project, rescale
+from ..linalg.algebra import add_combination, add_product, clear, clear_matrix, copy, dot, project, rescale, transpose
+from ..linalg.cholesky import EPSILON, factorise
 from .tridiagonal import diagonalise, reflect, tridiagonalise
 
 
@@ -125,3 +126,13 @@ def full_terms(
                 for j in range(p):
                     columns[j, c] += sign * work[2, j]
         _to_axes(matrix, p, work, columns, squares[r], linear[r], 0)
+
+
+@kernel
+def find_roots(room: Floats, pivots: Integers, matrices: Floats) -> None:
+    """Replaces each covariance C, which may be singular, with R such that RR' = C. `room` has three more rows."""
+    order = pivots.size
+    for r in range(len(matrices)):
+        rank = factorise(matrices[r], order, 8 * EPSILON * order, room[:order], pivots, room[order:])
+        clear_matrix(matrices[r])
+        transpose(room[:rank], matrices[r])

@@ -11,31 +11,13 @@ from ..base.compiling import helper, kernel
 from ..base.elementary import log
 from ..base.layout import LANES, Floats, Integers
 from ..base.vector import load, minimum, splat, store, where
-from ..linalg.algebra import add_product, clear_matrix, rescale, transpose
-from ..linalg.cholesky import EPSILON, factorise
+from ..data.moments import subtract_mean
+from ..linalg.algebra import add_product, clear_matrix, rescale
+from ..linalg.cholesky import EPSILON
 from .quadratic import invert_root, pool
 from .tridiagonal import reflect, tridiagonalise
 
 _LEAST_SHARE = 1e-10  # A row that leaves less than this of a variance has left only rounding.
-
-
-@kernel
-def span_coordinates(rows: Floats, p: int, turned: Floats, squares: Floats, pivots: Integers, out: Floats) -> None:
-    """Sets of n rows in n coordinates, at the same distances from each other.
-
-    `turned` is zeroed room [p, padded n], and `squares` room for three matrices of order padded n.
-    """
-    n = rows.shape[1]
-    gram, factor, work = squares[0], squares[1], squares[2]
-    for r in range(len(rows)):
-        for j in range(p):
-            for i in range(n):
-                turned[j, i] = rows[r, i, j] - rows[r, 0, j]
-        clear_matrix(gram)
-        add_product(turned.T[:n], turned, gram, False)
-        rank = factorise(gram, n, 8 * EPSILON * n, factor, pivots, work)
-        clear_matrix(factor[rank:])
-        transpose(factor, out[r])
 
 
 @helper
@@ -98,7 +80,7 @@ def _left_out_scores(
 
 @kernel
 def left_out_scores(
-    centred: Floats,
+    rows: Floats,
     means: Floats,
     scatters: Floats,
     bounds: Integers,
@@ -106,6 +88,7 @@ def left_out_scores(
     p: int,
     pooling: float,
     shrinkages: Floats,
+    centred: Floats,
     columns: Floats,
     squares: Floats,
     pivots: Integers,
@@ -113,15 +96,17 @@ def left_out_scores(
 ) -> None:
     """out[r, g, k] is class k's score of each row without that row, each class padded; NaN where there is no fit.
 
-    The shrinkages rise. `columns` is room [2, order, the rows so padded + padded classes], and `squares` is zeroed room
-    [3, order + 3, padded order].
+    The shrinkages rise. The room is `centred` for a set, `columns` [2, order, the rows so padded + padded classes], and
+    `squares` [3, order + 3, padded order].
     """
     order = pivots.size
     matrix, factor, work = squares[0, :order], squares[1, :order], squares[2]
-    for r in range(len(centred)):
+    for r in range(len(rows)):
         trace = pool(scatters[r], k, pooling, matrix)
         unit = 1 / math.sqrt(trace)
-        _lay_out(centred[r], means[r], bounds, k, unit, columns[0])
+        for c in range(means.shape[1]):
+            subtract_mean(rows[r], bounds[c], bounds[c + 1], centred)
+        _lay_out(centred, means[r], bounds, k, unit, columns[0])
         for i in range(order):
             rescale(unit * unit, matrix[i], matrix[i])
         constant, first = p * math.log(unit), 0

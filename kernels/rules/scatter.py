@@ -32,9 +32,8 @@ def class_squares(rows: Floats, bounds: Integers, centred: Floats, means: Floats
 
 @kernel
 def class_scatters(rows: Floats, bounds: Integers, centred: Floats, means: Floats, scatters: Floats) -> None:
-    """`scatters` is [replicate, class, p, padded p]. `centred` keeps each set's rows, or if it has one place, is room."""
+    """`scatters` is [replicate, class, p, padded p]."""
     for r in range(len(rows)):
-        own = centred[r % len(centred)]
-        centre(rows[r], bounds, means[r], own)
+        centre(rows[r], bounds, means[r], centred)
         for k in range(means.shape[1]):
-            cross_products(own[bounds[k] : bounds[k + 1]], scatters.shape[2], scatters[r, k])
+            cross_products(centred[bounds[k] : bounds[k + 1]], scatters.shape[2], scatters[r, k])

@@ -1,0 +1,86 @@
+"""Means and scatter of any number of classes, and which columns are to blame when a covariance is singular."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastslp._core.arrays import Floats, Integers
+from fastslp._core.sets import Sets
+from fastslp.rules._slices import slices
+from fastslp_kernels.base import layout
+from fastslp_kernels.rules import scatter
+
+_MOST_NAMED = 12
+
+
+class Scatter(NamedTuple):
+    """`means` is [replicate, class, padded p]. `sums` has each class's scatter matrix, or its diagonal."""
+
+    means: Floats
+    sums: Floats
+
+
+def bounds_of(sets: Sets) -> Integers:
+    return np.cumsum([0, *sets.counts], dtype=np.int64)
+
+
+def class_squares(sets: Sets) -> Scatter:
+    def compute() -> Scatter:
+        found = Scatter(*layout.empty(2, len(sets), len(sets.counts), sets.width))
+        scatter.class_squares(sets.rows, bounds_of(sets), layout.empty(sets.n, sets.width), *found)
+        return found
+
+    return sets.shared("class squares", compute)
+
+
+def class_scatters(sets: Sets) -> Scatter:
+    def compute() -> Scatter:
+        shape, room = (len(sets), len(sets.counts)), layout.empty(sets.n, sets.width)
+        found = Scatter(layout.empty(*shape, sets.width), layout.empty(*shape, sets.p, sets.width))
+        for part in slices(sets, sets.n * sets.width**2):
+            scatter.class_scatters(sets.rows[part], bounds_of(sets), room, found.means[part], found.sums[part])
+        return found
+
+    return sets.shared("class scatters", compute)
+
+
+def constant_columns(sets: Sets, *, in_any_class: bool, unless_everywhere: bool = False) -> Integers:
+    """Of the first set: those that are constant within every class, or in any."""
+    rows = sets.rows[0, :, : sets.p]
+    is_flat = np.array([np.ptp(own, axis=0) == 0 for own in np.split(rows, bounds_of(sets)[1:-1])])
+    is_found = is_flat.any(axis=0) if in_any_class else is_flat.all(axis=0)
+    return np.flatnonzero(is_found & (np.ptp(rows, axis=0) > 0) if unless_everywhere else is_found)
+
+
+def dependent_columns(sets: Sets, *, in_any_class: bool) -> Integers:
+    """Of the first set: those that vary, and take part in a combination that does not."""
+    classes = [own - own[0] for own in np.split(sets.rows[0, :, : sets.p], bounds_of(sets)[1:-1])]
+    classes = [own - own.mean(axis=0) for own in classes]
+    is_found = np.zeros(sets.p, bool)
+    for rows in classes if in_any_class else [np.vstack(classes)]:
+        if (varying := np.flatnonzero(rows.any(axis=0))).size:
+            scaled = rows[:, varying] / np.abs(rows[:, varying]).max(axis=0)
+            _, sizes, axes = np.linalg.svd(scaled / np.linalg.norm(scaled, axis=0), full_matrices=False)
+            is_null = sizes**2 <= 8 * np.finfo(float).eps * sets.n
+            is_found[varying] |= np.linalg.norm(axes[is_null], axis=0) > 1e-5
+    return np.flatnonzero(is_found)
+
+
+def columns_named(sets: Sets, columns: Integers, are_selected: bool) -> str:
+    names = [repr(sets.features[j]) if sets.features else str(j + 1) for j in columns[:_MOST_NAMED]]
+    names += [f"{len(columns) - _MOST_NAMED} more"] * (len(columns) > _MOST_NAMED)
+    listed = f"columns {', '.join(names[:-1])} and {names[-1]}" if names[1:] else f"column {names[0]}"
+    return listed if sets.features else f"{listed} (counting {'the selected ones ' * are_selected}from 1)"
+
+
+def singular_columns(sets: Sets, are_selected: bool, remedy: str, *, by_class: bool = False) -> str:
+    """Why the first set's pooled covariance, or a class's own, has no inverse, and what would work."""
+    for in_any_class in (False, True)[: 1 + by_class]:
+        where, faults = "within a class" if in_any_class else "within every class", []
+        if (flat := constant_columns(sets, in_any_class=in_any_class)).size:
+            faults.append(f"{columns_named(sets, flat, are_selected)} {'are' if flat.size > 1 else 'is'} constant")
+        if (tied := dependent_columns(sets, in_any_class=in_any_class)).size:
+            faults.append(f"{columns_named(sets, tied, are_selected)} are linearly dependent")
+        if faults:
+            return f"{' and '.join(faults)} {where}, so drop what is redundant, or use {remedy}"
+    return f"use {remedy}"
