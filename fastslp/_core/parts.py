@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from fastslp._core.arrays import Array, Floats, Integers
+from fastslp._core.quadric import Quadric
 from fastslp._core.sets import EVERY, Sets
 from fastslp._core.sizes import Counts, Size, class_counts
 from fastslp._core.stopping import check_stop
@@ -104,6 +105,10 @@ class Map(Storable, ABC):
         """The hyperplanes [replicate, any, padded p] that give complete rows the same scores before the map."""
         return None
 
+    def pull_back_quadric(self, quadric: Quadric) -> Quadric | None:
+        """The same for a quadratic boundary."""
+        return None
+
 
 class Step(ABC):
     """It acts on a rule's learning sets when the rule's option for it has a value."""
@@ -154,6 +159,10 @@ class Fit(Storable, ABC):
 
     def hyperplanes(self) -> tuple[Floats, Floats] | None:
         """Weights [replicate, version, pair of classes, padded p] and biases, if those decide as the fit does."""
+        return None
+
+    def quadric(self) -> Quadric | None:
+        """Of a fit to two classes whose score is quadratic."""
         return None
 
     @classmethod
@@ -215,6 +224,7 @@ class Law(NamedTuple):
     errors: Floats
     normal: Callable[[], tuple[Floats, Floats]] | None = None  # The score's mean and deviation, if it is normal.
     is_whole: bool = False  # Otherwise a replicate that is NaN here is scored on rows.
+    auc: Callable[[], Floats] | None = None  # [replicate, version], of a score that is not normal.
 
 
 class Measure(NamedTuple):

@@ -29,7 +29,8 @@ SourceText = Annotated[
     Argument(
         metavar="SOURCE",
         help="A table (CSV, TSV, text or xlsx), or a model: C, D1, D2, three-class, spherical:p=50,delta=3.76, "
-        "intrinsic:..., equicorrelated:..., autoregressive:...",
+        "intrinsic:..., equicorrelated:..., autoregressive:..., sparse:..., trunk:p=20, friedman:case=1,p=6, twonorm, "
+        "ringnorm, waveform",
     ),
 ]
 Rules = Annotated[

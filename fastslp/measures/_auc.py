@@ -31,7 +31,7 @@ def _formula(law: Law) -> Floats | None:
     from scipy.special import ndtr
 
     if law.normal is None:
-        return None
+        return law.auc() if law.auc else None
     means, deviations = law.normal()
     gap = means[..., 1] - means[..., 0]
     with np.errstate(divide="ignore", invalid="ignore"):

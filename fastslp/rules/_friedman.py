@@ -184,7 +184,9 @@ class Span(Map):
 def _in_span(sets: Sets) -> tuple[list[Map], Sets]:
     found, last = Span(sets.rows[:, 0].copy(), layout.empty(len(sets), sets.n - 1, sets.width)), sets.n - 1
     for axes in slices(range(last), 16 * found.basis.size):
-        projection.extend_basis(sets.rows, axes.start, min(axes.stop, last), layout.empty(layout.padded(last)), found.basis)
+        projection.extend_basis(
+            sets.rows, axes.start, min(axes.stop, last), layout.empty(layout.padded(last)), found.basis
+        )
     rows = found.apply(sets.rows)
     rows[..., last] = 0  # It holds only rounding.
     return [found], sets.with_rows(rows, p=sets.n, features=None, truth=None)

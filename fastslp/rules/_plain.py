@@ -8,13 +8,14 @@ from fastslp._core.arrays import Floats
 from fastslp._core.sets import Sets
 from fastslp.rules._planes import Planes, class_means, scores_at, through_midpoint
 from fastslp.rules._rule import Rule
+from fastslp.rules._scatter import singular_columns
 from fastslp_kernels.base import layout, status
 from fastslp_kernels.rules import fisher
 
 _SMALL_SET = 5000  # Numbers. Up to here, a kernel's room for one set is nothing beside a block of them.
 
 
-class _Light(Rule):
+class Light(Rule):
     """Keeps no copy of the rows, so its blocks can be long. In short ones, threads would queue for Python."""
 
     def _working_floats(self, n: int, p: int) -> int:
@@ -22,7 +23,7 @@ class _Light(Rule):
         return (n + 8) * (p + 8) if is_light else super()._working_floats(n, p)
 
 
-class Euclidean(_Light):
+class Euclidean(Light):
     """The nearest class mean: w = d."""
 
     name: ClassVar[str] = "euclidean"
@@ -33,13 +34,16 @@ class Euclidean(_Light):
         return through_midpoint(planes, sets)
 
 
-class Fisher(_Light):
+class Fisher(Light):
     """Fisher's linear discriminant: w = S^-1 d. It does not exist when S is singular, as it is for n - 2 < p."""
 
     name: ClassVar[str] = "fisher"
 
     def _fewest_rows(self, p: int) -> int:
         return p + 2
+
+    def _diagnosis(self, code: int, sets: Sets) -> str:
+        return singular_columns(sets, bool(self.select), "rda") if code == status.SINGULAR else ""
 
     def _solve(self, sets: Sets) -> Planes:
         planes, midpoint = quick_fisher(sets)

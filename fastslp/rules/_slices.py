@@ -1,6 +1,8 @@
 """What a call of a kernel needs: a slice of the replicates that is short enough, and room to work in."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sized
+
+import numpy as np
 
 from fastslp._core.arrays import Floats
 from fastslp._core.sets import Sets
@@ -8,12 +10,19 @@ from fastslp._core.stopping import WORK_PER_CALL, check_stop
 from fastslp_kernels.base import layout
 
 
-def slices(sets: Sets, work: int) -> Iterator[slice]:
+def slices(sets: Sized, work: int) -> Iterator[slice]:
     """`work` is roughly the multiply-adds that one replicate takes."""
     length = max(1, WORK_PER_CALL // work)
     for start in range(0, len(sets), length):
         check_stop()
         yield slice(start, start + length)
+
+
+def in_short_calls(call: Callable[[Floats], Floats], rows: Floats, work: int, axis: int) -> Floats:
+    """Calls on some of the rows [any, m, padded p] at a time, and joins the results. `work` is for one of the m."""
+    lanes, starts = layout.LANES, range(0, rows.shape[1], layout.LANES)
+    parts = (rows[:, part.start * lanes : part.stop * lanes] for part in slices(starts, lanes * work))
+    return np.concatenate([call(np.ascontiguousarray(some)) for some in parts], axis=axis)
 
 
 def gram_room(sets: Sets, matrices: int) -> tuple[Floats, Floats]:

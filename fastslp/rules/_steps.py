@@ -9,6 +9,7 @@ import numpy as np
 from fastslp._core.arrays import Floats, Integers
 from fastslp._core.errors import InputError
 from fastslp._core.parts import Fit, Map, Step
+from fastslp._core.quadric import Quadric
 from fastslp._core.sets import EVERY, Sets
 from fastslp._core.storing import Axes, Stored
 from fastslp_kernels.base import layout
@@ -71,6 +72,9 @@ class Mapped(Fit):
         count, shape = len(self.status), planes[1].shape
         pulled = self.first.pull_back(planes[0].reshape(count, -1, planes[0].shape[-1]), planes[1].reshape(count, -1))
         return pulled and (pulled[0].reshape(*shape, -1), pulled[1].reshape(shape))
+
+    def quadric(self) -> Quadric | None:
+        return (inner := self.fit.quadric()) and self.first.pull_back_quadric(inner)
 
     def save(self, p: int) -> Stored:
         return Stored(self.form, {}, {}, [self.first.save(p), self.fit.save(self.first.features_out(p))])
@@ -168,6 +172,10 @@ class Columns(Map):
         np.put_along_axis(whole, self.columns[:, None], weights[..., : self.columns.shape[1]], axis=2)
         whole[np.isnan(bias)] = np.nan
         return whole, bias
+
+    def pull_back_quadric(self, quadric: Quadric) -> Quadric:
+        inner = quadric.columns
+        return quadric._replace(columns=self.columns if inner is None else np.take_along_axis(self.columns, inner, 1))
 
     @classmethod
     def load(cls, stored: Stored, p: int, classes: int) -> "Columns":

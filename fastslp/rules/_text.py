@@ -33,8 +33,6 @@ def as_rule(rule: str | Rule | Mapping[str, Any]) -> Rule:
     if kind is None:
         if name.lower() in _OTHER_NAMES:
             raise InputError(f"Unknown rule {name!r}; here it is called {_OTHER_NAMES[name.lower()]}.")
-        if name.lower() == "lda":
-            raise InputError("Unknown rule 'lda'; it is fisher for two classes, but for more fisher votes by pairs.")
         if "," in name:
             raise InputError(f"Unknown rule {name!r}; give one rule at a time, as --rule fisher --rule rda:ridge=1.")
         raise unknown("rule", name, kinds)

@@ -13,6 +13,7 @@ import numpy as np
 
 from fastslp._core.arrays import Floats
 from fastslp._core.parts import Map, Step
+from fastslp._core.quadric import Quadric
 from fastslp._core.sets import EVERY, Sets
 from fastslp._core.storing import Axes, Stored
 from fastslp.rules._planes import scores_at
@@ -65,6 +66,11 @@ class Standardised(Invertible):
         weights = weights * self.scale[:, None]
         return weights, bias - scores_at(weights, self.mean)
 
+    def pull_back_quadric(self, quadric: Quadric) -> Quadric:
+        scale = self.scale[:, None]
+        factors = quadric.factors * (scale if quadric.is_diagonal else scale[:, None])
+        return quadric._replace(means=quadric.means / scale + self.mean[:, None], factors=factors)
+
     def push_forward(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
         return weights / self.scale[:, None], bias + scores_at(weights, self.mean)
 
@@ -87,6 +93,13 @@ class _Whitening(Invertible):
 
     def pull_back(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
         return self._product(weights, transposed=True), bias
+
+    def pull_back_quadric(self, quadric: Quadric) -> Quadric | None:
+        if (full := quadric.with_matrices()) is None:
+            return None
+        shape = full.factors.shape
+        factors = self._product(full.factors.reshape(shape[0], -1, shape[-1]), transposed=True).reshape(shape)
+        return full._replace(means=self._product(full.means, inverted=True), factors=factors)
 
     def push_forward(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
         return self._product(weights, transposed=True, inverted=True), bias

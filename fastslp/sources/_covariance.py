@@ -1,12 +1,13 @@
-"""A checked covariance matrix with its root. A diagonal one is kept as a vector, so p may be large."""
+"""A checked covariance matrix with its root. Diagonal and block-diagonal ones are kept small, so p may be large."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fastslp._core.arrays import Floats
+from fastslp._core.arrays import Floats, Integers
 from fastslp._core.errors import InputError
 
 _ROUNDING = 16 * 2.0**-52
@@ -25,6 +26,34 @@ class Covariance:
     def matrix(self) -> Floats:
         return np.diag(self.values) if self.is_diagonal else self.values
 
+    @property
+    def p(self) -> int:
+        return len(self.values)
+
+    @property
+    def variances(self) -> Floats:
+        return self.values if self.values.ndim == 1 else np.diag(self.values)
+
+    @property
+    def whole_root(self) -> Floats:
+        """[p, p], or the diagonal of a diagonal one."""
+        return self.root
+
+    @property
+    def run(self) -> int:
+        """The most neighbouring features that are correlated."""
+        return 1 if self.is_diagonal else self.p
+
+    def runs(self) -> list[tuple[Floats, int, int]]:
+        """Roots, each with the features from a start to a stop that it serves, a run at a time."""
+        return [] if self.is_diagonal else [(self.root, 0, self.p)]
+
+    def among(self, columns: Integers) -> Floats:
+        """The covariances [any, q, q] of the features [any, q]."""
+        if self.is_diagonal:
+            return self.values[columns][..., None] * np.eye(columns.shape[1])
+        return self.values[columns[:, None], columns[..., None]]
+
     @cached_property
     def common_deviation(self) -> float | None:
         """The standard deviation, if it is the same in every direction and not zero."""
@@ -41,6 +70,66 @@ class Covariance:
         coordinates = axes @ vector
         coordinates[(roots == 0) & (np.abs(coordinates) < 1e-10 * np.linalg.norm(vector))] = 0
         return roots**2, coordinates
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks(Covariance):
+    """Unit variances, which `values` and `root` hold, and the correlation `rho` within each run of `block` features."""
+
+    block: int
+    rho: float
+
+    @property
+    def is_diagonal(self) -> bool:
+        return False
+
+    @property
+    def matrix(self) -> Floats:
+        return np.asarray(self.among(np.arange(self.p)[None])[0])
+
+    @property
+    def whole_root(self) -> Floats:
+        return self.times_root(np.eye(self.p), self.p)
+
+    @property
+    def run(self) -> int:
+        return self.block
+
+    def runs(self) -> list[tuple[Floats, int, int]]:
+        whole = self.p - self.p % self.block
+        parts = [(self.block, 0, whole), (self.p - whole, whole, self.p)]
+        return [(self.times_root(np.eye(order), order), start, stop) for order, start, stop in parts if order]
+
+    def among(self, columns: Integers) -> Floats:
+        runs = columns // self.block
+        return np.where(np.eye(columns.shape[1], dtype=bool), 1.0, self.rho * (runs[:, None] == runs[..., None]))
+
+    def times_root(self, rows: Floats, p: int) -> Floats:
+        """In place, for rows [..., p or more]. The root is symmetric."""
+        from fastslp_kernels.rules import blocks
+
+        blocks.multiply_by_root(p, self.block, self.rho, rows.reshape(-1, rows.shape[-1]))
+        return rows
+
+    def spectrum(self, vector: Floats) -> tuple[Floats, Floats]:
+        """A run's first axis is its mean. The others share an eigenvalue, so one of them can take all the rest."""
+        starts = np.arange(0, self.p, self.block)
+        lengths = np.diff(starts, append=self.p)
+        means = np.add.reduceat(vector, starts) / lengths
+        rests = np.sqrt(np.add.reduceat((vector - np.repeat(means, lengths)) ** 2, starts))
+        values, coordinates = np.full(self.p, 1 - self.rho), np.zeros(self.p)
+        values[starts], coordinates[starts] = 1 + (lengths - 1) * self.rho, means * np.sqrt(lengths)
+        coordinates[starts[lengths > 1] + 1] = rests[lengths > 1]
+        return values, coordinates
+
+    def distance_of_ones(self, count: int) -> float:
+        """The Mahalanobis length of 1 in the first features, by arithmetic that is the same on every CPU."""
+        whole, rest = divmod(count, self.block)
+        last = min(self.block, self.p - whole * self.block)
+        partial = (
+            rest * (1 + (last - rest - 1) * self.rho) / ((1 - self.rho) * (1 + (last - 1) * self.rho)) if rest else 0
+        )
+        return math.sqrt(whole * self.block / (1 + (self.block - 1) * self.rho) + partial)
 
 
 def factorise(values: Floats) -> Covariance:

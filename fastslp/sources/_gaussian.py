@@ -12,47 +12,63 @@ from fastslp._core.arrays import Floats, finite_array
 from fastslp._core.errors import InputError, real_number, unknown, whole_number
 from fastslp._core.limits import require_memory
 from fastslp._core.parts import Source
-from fastslp.sources._covariance import factorise
+from fastslp.sources._covariance import Blocks, factorise
 from fastslp.sources._sampling import Contamination, GaussianSource
 from fastslp.sources._source import Drawable
 
-NAMES = ("C", "D1", "D2", "three-class")
+NAMES = ("C", "D1", "D2", "three-class", "twonorm", "ringnorm")
 MOST_CORRELATED_FEATURES = 5000
 
 
 class Gaussian(Drawable):
-    """Classes with `means` [K, p] and a `covariance`: [p, p] for all, [K, p, p] for each, or the variances [p].
+    """Classes with `means` [K, p] and a `covariance`: [p, p] for all or [K, p, p] for each, or else only variances,
+    [p] for all or [K, 1, p] for each.
 
     With mu the difference of two classes' means and Sigma their common covariance, `delta` is the Mahalanobis
     distance, `delta_star` = mu'mu / sqrt(mu' Sigma mu) is the distance that the Euclidean rule attains, and
     `p_star` = (mu'mu)^2 tr(Sigma^2) / (mu' Sigma mu)^2 is its effective dimensionality. Each is NaN where undefined.
     """
 
+    _has_only_variances = False  # Of each class. They are then recorded as they were given.
+
     def __init__(self, means: ArrayLike, covariance: ArrayLike):
         self.means, values = finite_array("means", means), finite_array("covariance", covariance)
         if self.means.ndim != 2 or len(self.means) < 2 or self.means.size == 0:
             raise InputError(f"means has shape {self.means.shape}; give a row for each of two or more classes.")
         count, self.p = self.means.shape
-        if values.shape not in [(self.p,), (self.p, self.p), (count, self.p, self.p)]:
+        if values.shape not in [(self.p,), (self.p, self.p), (count, self.p, self.p), (count, 1, self.p)]:
             raise InputError(
                 f"covariance has shape {values.shape}; give ({self.p}, {self.p}), or ({count}, {self.p}, {self.p}) "
-                "for one per class."
+                f"for one per class, or only variances: ({self.p},) or ({count}, 1, {self.p})."
             )
-        if values.ndim > 1:
+        if values.ndim == 3 and values.shape[1] < self.p:
+            self._has_only_variances = True
+        elif values.ndim > 1:
             whole_number("The order of a covariance matrix", self.p, most=MOST_CORRELATED_FEATURES)
-        if values.ndim == 3 and (values == values[0]).all():
-            values = values[0]
         self.means.flags.writeable = values.flags.writeable = False
+        each = values[None] if values.ndim < 3 else values[:1] if (values == values[0]).all() else values
         self.name, self.classes = "Gaussian", tuple(range(count))
-        self._covariances = [factorise(one) for one in (values if values.ndim == 3 else [values])]
+        self._covariances = [factorise(one[0] if self._has_only_variances else one) for one in each]
         self._contamination = Contamination()
         self._recipe: dict[str, Any] | None = None  # How a study file names this model, if it can.
 
     @classmethod
     def named(cls, name: str) -> "Gaussian":
-        """Raudys' C, D1 or D2, or Chilingaryan and Vardanyan's three-class."""
+        """Raudys' C, D1 or D2, Chilingaryan and Vardanyan's three-class, or Breiman's twonorm or ringnorm.
+
+        Args:
+            name: One of those six.
+
+        Examples:
+            >>> round(fs.Gaussian.named("twonorm").bayes_error, 4)
+            0.0228
+        """
         if name == "three-class":
             model = cls([[1, 1], [2, 2], [3, 3]], np.ones(2))
+        elif name == "twonorm":
+            model = cls(np.outer([-2, 2], np.full(20, 1 / math.sqrt(20))), np.ones(20))
+        elif name == "ringnorm":
+            model = cls(np.outer([0, 1], np.full(20, 1 / math.sqrt(20))), np.outer([4, 1], np.ones(20))[:, None])
         elif name in NAMES:
             mean, rho = {
                 "C": (np.append(-1.7040, np.linspace(0.0326, 0.5244, 19)), 0.213),
@@ -91,6 +107,81 @@ class Gaussian(Drawable):
         places = np.arange(whole_number("p", p, most=MOST_CORRELATED_FEATURES))
         model = cls._along_diagonal(float(rho) ** np.abs(places - places[:, None]), delta)
         return model._called("autoregressive", p=p, delta=delta, rho=rho)
+
+    @classmethod
+    def trunk(cls, p: int) -> "Gaussian":
+        """Trunk's (1979): unit covariance, and the means -1/sqrt(i) and 1/sqrt(i) in feature i, so each adds less.
+
+        Args:
+            p: The number of features.
+
+        Examples:
+            >>> fs.Gaussian.trunk(1).delta
+            2.0
+        """
+        mean = 1 / np.sqrt(np.arange(1, _features(p) + 1))
+        return cls(np.stack([-mean, mean]), np.ones(mean.size))._called("trunk", p=p)
+
+    @classmethod
+    def friedman(cls, case: int, p: int) -> "Gaussian":
+        """Friedman's (1989) three classes of independent features.
+
+        Args:
+            case: 1 and 2 are spherical, with equal and unequal variances. 3 and 4 share one elongated covariance, with
+                means that differ most along its short and its long axes. 5 and 6 have unlike elongated covariances,
+                with equal and unequal means.
+            p: The number of features: even, and 4 or more.
+
+        Examples:
+            >>> fs.Gaussian.friedman(case=2, p=6)
+            <Gaussian friedman:case=2,p=6: 6 features, 3 classes>
+        """
+        case, p = whole_number("case", case, 1, 6), _features(p)
+        if p < 4 or p % 2:
+            raise InputError(f"p is {p}, and Friedman's cases need an even number of features; give 4, 6, 8 or so on.")
+        i = np.arange(1, p + 1)
+        rising = np.square(9 * (i - 1) / (p - 1) + 1)
+        if case <= 2:
+            second, third = 3.0 * (i == 1), (2.0 + case) * (i == 2)
+            variances = np.outer([1, 1, 1] if case == 1 else [1, 2, 3], np.ones(p))
+        elif case <= 4:
+            second = 2.5 * np.sqrt(rising / p) * (p - i if case == 3 else i - 1) / (p / 2 - 1)
+            third, variances = np.where(i % 2, -second, second), np.stack([rising] * 3)
+        else:
+            second = np.full(p, 14 / math.sqrt(p) * (case == 6))
+            third = np.where(i % 2, -second, second)
+            variances = np.stack([rising, rising[::-1], np.square(9 * (i - (p - 1) / 2) / (p - 1))])
+        return cls(np.stack([np.zeros(p), second, third]), variances[:, None])._called("friedman", case=case, p=p)
+
+    @classmethod
+    def sparse(cls, p: int, informative: int, delta: float, block: int = 1, rho: float = 0) -> "Gaussian":
+        """Many features of unit variance, of which a few differ between the classes. No p by p matrix is formed.
+
+        Args:
+            p: The number of features.
+            informative: The means differ, equally, in the first so many.
+            delta: The Mahalanobis distance of the classes.
+            block: Features are correlated within runs of this length. The last run may be shorter.
+            rho: Their correlation.
+
+        Examples:
+            >>> round(fs.Gaussian.sparse(20_000, informative=30, delta=3, block=10, rho=0.5).delta, 10)
+            3.0
+        """
+        ones = np.ones(_features(p))
+        count, run = whole_number("informative", informative, most=p), whole_number("block", block, most=p)
+        _check_correlation(rho, -1 / max(run - 1, 1))
+        if rho and run == 1:
+            raise InputError("rho is the correlation within a block, and block is 1; give block=10 or so.")
+        covariance = Blocks(ones, ones, run, float(rho))
+        mean = (
+            (np.arange(ones.size) < count) * real_number("delta", delta, 0) / (2 * covariance.distance_of_ones(count))
+        )
+        model = cls(np.stack([mean, -mean]), ones)
+        if not rho:
+            return model._called("sparse", p=p, informative=informative, delta=delta)
+        model._covariances = [covariance]
+        return model._called("sparse", p=p, informative=informative, delta=delta, block=block, rho=rho)
 
     @classmethod
     def _along_first_axis(cls, variances: Floats, delta: float) -> "Gaussian":
@@ -132,7 +223,7 @@ class Gaussian(Drawable):
 
     @property
     def covariance(self) -> Floats:
-        require_memory(8 * self.p**2, "This covariance matrix", "use a smaller p")
+        require_memory(8 * len(self._covariances) * self.p**2, "This covariance matrix", "use a smaller p")
         matrices = [one.matrix for one in self._covariances]
         return matrices[0] if len(matrices) == 1 else np.stack(matrices)
 
@@ -166,7 +257,9 @@ class Gaussian(Drawable):
             return math.nan
         if not longest.any():
             return 1 - 1 / len(offsets)
-        distance = self.delta if len(offsets) == 2 else Gaussian([0 * longest, longest], self.covariance).delta
+        distance = (
+            self.delta if len(offsets) == 2 else Gaussian([0 * longest, longest], self._covariances[0].values).delta
+        )
         gaps = np.diff(np.sort(offsets @ longest / (longest @ longest)))
         return sum(math.erfc(gap * distance / math.sqrt(8)) if gap else 1.0 for gap in gaps) / len(offsets)
 

@@ -12,10 +12,12 @@ import numpy as np
 from fastslp._core.arrays import SMALLEST_SPREAD, Floats
 from fastslp._core.errors import InputError
 from fastslp._core.parts import Fit, Law, Setting, Source
+from fastslp._core.quadric import Quadric
 from fastslp._core.sets import Sets, labels_of
 from fastslp._core.sizes import Counts, Size
 from fastslp._core.streams import stream_key
-from fastslp.sources._covariance import Covariance
+from fastslp.sources._covariance import Blocks, Covariance
+from fastslp.sources._quadratic import quadratic_law
 from fastslp.sources._source import FreshRows
 from fastslp_kernels.base import layout, philox
 from fastslp_kernels.data import drawing, scoring
@@ -33,7 +35,8 @@ class Contamination(NamedTuple):
 class Sampler:
     def __init__(self, means: Floats, covariances: list[Covariance], contamination: Contamination):
         self.p, self.means, self.contamination = means.shape[1], layout.pad(means), contamination
-        self.is_diagonal = all(one.is_diagonal for one in covariances)
+        self.blocks = covariances[0] if isinstance(covariances[0], Blocks) else None
+        self.is_diagonal = all(one.root.ndim == 1 for one in covariances)  # But for any blocks.
         roots = [np.diag(one.root) if one.is_diagonal and not self.is_diagonal else one.root for one in covariances]
         self.roots = layout.pad(np.stack(roots))
         self.transposed_roots = [layout.pad(root.T) for root in roots]
@@ -53,14 +56,18 @@ class Sampler:
 
         rows: Floats = layout.empty(count, n, width)
         noise = layout.zeros(drawing.RUN * self.p + philox.BATCH)
-        means = self.means if self.is_diagonal else layout.zeros(*self.means.shape)
+        means = self.means if self.is_diagonal and not self.blocks else layout.zeros(*self.means.shape)
         drawing.draw_diagonal(
             stream_key(seed, purpose, counts), first, origins, means, self.scales, self.p, noise, rows
         )
         if outliers:
             far = chance[:, n : 2 * n] < outliers
             rows[far] = means[origins[far]] + scale * (rows[far] - means[origins[far]])
-        if not self.is_diagonal:
+        if self.blocks:
+            self.blocks.times_root(rows, self.p)
+            for k, mean in enumerate(self.means):
+                np.add(rows, mean, out=rows, where=(origins == k)[..., None])
+        elif not self.is_diagonal:
             drawing.correlate(origins, self.means, self.roots, layout.empty(drawing.RUN, width), rows)
         return rows
 
@@ -71,7 +78,7 @@ class Sampler:
         spreads, work = np.empty((len(roots), bias.size)), layout.empty(scoring.GROUP, flat.shape[1])
         spread = scoring.diagonal_spreads if self.is_diagonal else scoring.correlated_spreads
         for root, out in zip(roots, spreads, strict=True):
-            spread(flat, root, work, out)
+            spread(self.blocks.times_root(flat.copy(), self.p) if self.blocks else flat, root, work, out)
         errors, means = np.empty((bias.size, 2)), self.means[pair]
         scoring.gaussian_errors(flat, bias.ravel(), means, spreads, errors)
 
@@ -116,7 +123,7 @@ class GaussianSource(Source):
 
     def counts(self, size: Size) -> Counts:
         for one in self.given._covariances:
-            variances = one.values if one.is_diagonal else np.diag(one.values)
+            variances = one.variances
             if (tiny := variances[(variances > 0) & (variances < SMALLEST_SPREAD**2)]).size:
                 raise InputError(
                     f"{self.name} has a variance of {tiny[0]:.0e}, and below {SMALLEST_SPREAD**2:g} the fits would "
@@ -136,6 +143,10 @@ class GaussianSource(Source):
     def fresh(self, counts: Counts, seed: int, first: int, count: int) -> Floats:
         return self.sampler.draw(counts, seed, first, count, "test")
 
+    def quadratic_law(self, quadric: Quadric, pair: list[int]) -> Law | None:
+        each = self.given._covariances
+        return quadratic_law(quadric, self.sampler.means[pair], [each[k] for k in pair] if each[1:] else each)
+
     def places_on_line(self) -> Floats | None:
         model = self.given
         if math.isnan(model.bayes_error):
@@ -144,7 +155,7 @@ class GaussianSource(Source):
             distance, along = model.delta, np.arange(2.0)
         else:
             column = model.means[:, np.ptp(model.means, axis=0).argmax()]
-            distance = type(model)(model.means[[column.argmin(), column.argmax()]], model.covariance).delta
+            distance = type(model)(model.means[[column.argmin(), column.argmax()]], model._covariances[0].values).delta
             along = (column - column.min()) / (np.ptp(column) or 1)
         return along * distance if math.isfinite(distance) else None
 
@@ -153,14 +164,19 @@ class GaussianSource(Source):
 
     def record(self) -> dict[str, Any]:
         model = self.given
-        values = model._covariances[0].values if len(model._covariances) == 1 else model.covariance
+        first, each = model._covariances[0], model._covariances
+        if len(each) == 1:
+            values = first.values
+        else:
+            values = np.stack([one.values for one in each])[:, None] if model._has_only_variances else model.covariance
+        blocks = {"block": first.block, "rho": first.rho} if isinstance(first, Blocks) else {}
         spoiled = model._contamination._asdict() if self.is_contaminated else {}
-        content = hashlib.sha256(repr((model.means.shape, spoiled)).encode())
+        content = hashlib.sha256(repr((model.means.shape, spoiled | blocks)).encode())
         for array in (model.means, values):
             content.update((array + 0.0).astype("<f8").data)  # Adding zero clears the sign of -0.
         about = {"kind": "gaussian", "name": self.name, "hash": content.hexdigest(), "p": self.p}
         known = {name: getattr(model, name) for name in ("delta", "delta_star", "p_star", "bayes_error")}
-        return about | {"means": model.means, "covariance": values} | spoiled | known
+        return about | {"means": model.means, "covariance": values} | blocks | spoiled | known
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,5 +185,8 @@ class Analytic(FreshRows):
     is_analytic: ClassVar[bool] = True
 
     def law(self, fit: Fit) -> Law | None:
-        planes = fit.hyperplanes() if len(self.classes) == 2 else None
-        return planes and self.source.sampler.law(*planes, list(self.classes))._replace(is_whole=not fit.chooses_itself)
+        if len(pair := list(self.classes)) > 2:
+            return None
+        if planes := fit.hyperplanes():
+            return self.source.sampler.law(*planes, pair)._replace(is_whole=not fit.chooses_itself)
+        return (quadric := fit.quadric()) and self.source.quadratic_law(quadric, pair)

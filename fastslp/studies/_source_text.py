@@ -11,17 +11,19 @@ from fastslp._core.options import split_text
 from fastslp.sources._gaussian import NAMES, Gaussian
 from fastslp.sources._sampling import Contamination
 from fastslp.sources._source import Drawable
+from fastslp.sources._waveform import Waveform
 
 T = TypeVar("T")
 
-FAMILIES = ("spherical", "intrinsic", "equicorrelated", "autoregressive")
+FAMILIES = ("spherical", "intrinsic", "equicorrelated", "autoregressive", "trunk", "friedman", "sparse")
+MODELS = (*NAMES, Waveform.name, *FAMILIES)
 # A list here is not a sweep.
 LIST_OPTIONS = ("means", "covariance", "drop", "classes", "use", "missing", "categorical", "positive")
 
 
 def parse_source(text: str) -> dict[str, Any]:
     """A model's text, such as "spherical:p=50,delta=3.76", or else a table's path."""
-    models = {name.lower(): name for name in (*NAMES, *FAMILIES)}
+    models = {name.lower(): name for name in MODELS}
     model = models.get(text.partition(":")[0].strip().lower())
     if model is None or text[1:3] in (":\\", ":/"):  # C:\ starts a path on Windows.
         return {"table": text}
@@ -49,10 +51,14 @@ def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Drawable:
         path = folder / Path(name).expanduser()
         # A misspelled model, where the point of delta=3.5 does not start a file's ending.
         if not os.path.exists(path) and (not path.suffix or "=" in name.partition(":")[2]):
-            raise unknown("source", name.partition(":")[0], [*NAMES, *FAMILIES, "or a table's path"])
+            raise unknown("source", name.partition(":")[0], [*MODELS, "or a table's path"])
         if isinstance(options.get("labels"), str | os.PathLike):
             options["labels"] = folder / Path(options["labels"]).expanduser()
         return call_with(read_table, options | {"table": path}, "a table")
+    if options.get("model") == Waveform.name:
+        for name in options.keys() - {"model"}:
+            raise InputError(f"waveform has no options; leave out {name}.")
+        return Waveform()
     spoiled = {name: options.pop(name) for name in Contamination._fields if name in options}
     name = options.pop("model", None)
     if name is None and not {"means", "covariance"} & options.keys():
@@ -64,7 +70,7 @@ def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Drawable:
     elif name in NAMES:
         model = call_with(lambda: Gaussian.named(name), options, name, Contamination._fields)
     else:
-        raise unknown("model", name, (*NAMES, *FAMILIES))
+        raise unknown("model", name, MODELS)
     return model.contaminated(**spoiled) if spoiled else model
 
 

@@ -15,7 +15,7 @@ from fastslp.sources._source import Drawable
 from fastslp.theory._prediction import NoFormula, Rows
 from fastslp.theory._spectrum import Spectrum
 
-FISHER_FAMILY = ("fisher", "pseudo-fisher", "least-squares")
+FISHER_FAMILY = ("fisher", "lda", "pseudo-fisher", "least-squares")
 _WITH_FORMULAS = ("euclidean", *FISHER_FAMILY, "rda", "gibbs")
 # A curve asks about one source many times, and p may be in the millions.
 _SPECTRA: WeakKeyDictionary[Gaussian, Spectrum] = WeakKeyDictionary()
@@ -60,7 +60,7 @@ class Problem:
                 raise NoFormula(f"transform={transform} changes the prior of gibbs; use transform=none, or simulate.")
             return name
         r, rank = sum(rows) - 2, self.spectrum.p
-        if name == "rda" and self.rule.ridge == 0:
+        if name == "lda" or (name == "rda" and self.rule.ridge == 0):
             name = "fisher"
         if name == "least-squares" and r == 0:
             name = "euclidean"
