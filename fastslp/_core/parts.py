@@ -94,6 +94,8 @@ class Splitter(Protocol):
 class Map(Storable, ABC):
     """A change of rows that a step has learnt from each set."""
 
+    holds_rows: ClassVar[bool] = False
+
     @abstractmethod
     def apply(self, rows: Floats, part: slice = EVERY) -> Floats:
         """From [replicate or 1, m, padded p], for the replicates in `part`."""

@@ -50,7 +50,7 @@ class Fitted:
         bias = np.reshape(self.bias, (-1, count * (count - 1) // 2))
         fit = self._fit or from_hyperplanes(self.weights.reshape(*bias.shape, p), bias, count)
         if (fit.status != status.DONE).any() or (self._fit is None and np.isnan(bias).any()):
-            raise InputError(f"{self.rule} has no fit here, so it cannot predict; use another rule or more rows.")
+            raise InputError(f"{self.rule} has no fit here, so it cannot predict; fit's warning says why.")
         codes = on_rows(fit.classify, rows)
         return np.array(self.classes)[codes if np.ndim(self.bias) > (count > 2) else codes[0]]
 

@@ -164,6 +164,7 @@ class Span(Map):
 
     form: ClassVar[str] = "span"
     axes: ClassVar[Axes] = {"origin": ("feature",), "basis": ("axis", "feature")}
+    holds_rows: ClassVar[bool] = True  # The origin is one, and the axes lead to the others.
     origin: Floats
     basis: Floats
 

@@ -1,7 +1,7 @@
 """The k nearest neighbours."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -36,7 +36,9 @@ class KNN(Rule):
     """
 
     name: ClassVar[str] = "knn"
-    k: Count = Field(3, le=_MOST_NEIGHBOURS, description=f"a whole number from 1 to {_MOST_NEIGHBOURS:,}")
+    k: Annotated[Count, Field(le=_MOST_NEIGHBOURS)] = Field(
+        3, description=f"a whole number from 1 to {_MOST_NEIGHBOURS:,}"
+    )
 
     _takes_many_classes: ClassVar[bool] = True
     _is_linear: ClassVar[bool] = False

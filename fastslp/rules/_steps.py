@@ -54,7 +54,7 @@ class Mapped(Fit):
 
     @property
     def holds_rows(self) -> bool:
-        return self.fit.holds_rows
+        return self.first.holds_rows or self.fit.holds_rows
 
     def scores(self, rows: Floats, part: slice = EVERY) -> Floats:
         return self.fit.scores(self.first.apply(rows, part), part)

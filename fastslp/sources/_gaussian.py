@@ -41,7 +41,7 @@ class Gaussian(Drawable):
                 f"covariance has shape {values.shape}; give ({self.p}, {self.p}), or ({count}, {self.p}, {self.p}) "
                 f"for one per class, or only variances: ({self.p},) or ({count}, 1, {self.p})."
             )
-        if values.ndim == 3 and values.shape[1] < self.p:
+        if values.shape[1:] == (1, self.p) and self.p > 1:
             self._has_only_variances = True
         elif values.ndim > 1:
             whole_number("The order of a covariance matrix", self.p, most=MOST_CORRELATED_FEATURES)
@@ -178,10 +178,10 @@ class Gaussian(Drawable):
             (np.arange(ones.size) < count) * real_number("delta", delta, 0) / (2 * covariance.distance_of_ones(count))
         )
         model = cls(np.stack([mean, -mean]), ones)
-        if not rho:
-            return model._called("sparse", p=p, informative=informative, delta=delta)
-        model._covariances = [covariance]
-        return model._called("sparse", p=p, informative=informative, delta=delta, block=block, rho=rho)
+        if rho:
+            model._covariances = [covariance]
+        blocks = {"block": block, "rho": rho} if run > 1 else {}
+        return model._called("sparse", p=p, informative=informative, delta=delta, **blocks)
 
     @classmethod
     def _along_first_axis(cls, variances: Floats, delta: float) -> "Gaussian":

@@ -53,7 +53,7 @@ def _smallest(values: Floats, out: Floats) -> None:
 
 @helper
 def _count(values: Floats, bounds: Integers, nearest: Floats, tallies: Floats) -> None:
-    """How many values of each class, and last of all classes, lie within the furthest of `nearest`, and how many at it."""
+    """How many values of each class, and last of all classes, lie below the last of `nearest`, and how many at it."""
     edge = load(nearest, len(nearest) - 1, 0)
     all_within = all_level = splat(0.0)
     for c in range(len(bounds) - 1):

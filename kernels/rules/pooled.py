@@ -46,7 +46,7 @@ def full(
     bias: Floats,
     outcome: Codes,
 ) -> None:
-    """S is the pooled covariance. `vectors` is room [2, class, padded p], `squares` for two matrices, `pivots` for p."""
+    """S is the pooled one. `vectors` is room [2, class, padded p], `squares` [2, p, padded p], `pivots` [p]."""
     n, p, classes = rows.shape[1], pivots.size, weights.shape[1]
     means, offsets, scatter, factor = vectors[0], vectors[1], squares[0], squares[1]
     for r in range(len(rows)):
@@ -68,7 +68,7 @@ def full(
 def diagonal(
     means: Floats, squares: Floats, n: int, offsets: Floats, weights: Floats, bias: Floats, outcome: Codes
 ) -> None:
-    """S is the pooled covariance's diagonal, from `class_squares`. A column that is the same in all rows is left out."""
+    """S is the pooled one's diagonal, from `class_squares`. A column that is the same in all rows is left out."""
     classes = means.shape[1]
     for r in range(len(means)):
         _offsets(means[r], offsets)

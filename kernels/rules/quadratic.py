@@ -1,6 +1,6 @@
-"""Quadratic discriminants. Class k scores constants[r, k] - |F (x - means[r, k])|^2 / 2, where F'F inverts its covariance.
+"""Quadratic discriminants. Class k scores constants[r, k] - |F (x - means[r, k])|^2 / 2.
 
-F is factors[r, k], [p, padded p], or is diagonal, with the entries scales[r, k].
+F'F inverts its covariance. F is factors[r, k], [p, padded p], or is diagonal, with the entries scales[r, k].
 """
 
 import math

@@ -1,4 +1,7 @@
-"""Means and scatter of any number of classes. Class k is rows[:, bounds[k]:bounds[k + 1]]; `centred` is room for a set."""
+"""Means and scatter of any number of classes. Class k is rows[:, bounds[k]:bounds[k + 1]].
+
+`centred` is room for one set.
+"""
 
 from ..base.compiling import helper, kernel
 from ..base.layout import LANES, Floats, Integers

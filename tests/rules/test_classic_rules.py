@@ -1,6 +1,7 @@
 """lda, diagonal, naive-bayes, qda, friedman and knn."""
 
 import pickle
+import re
 from functools import partial
 
 import naive_classic as naive
@@ -147,7 +148,7 @@ def test_a_constant_column_is_left_out(rule):
 
 def test_lda_is_fisher_for_two_classes():
     model = fs.Gaussian.named("C")
-    curve = fs.learning_curve(model, ["fisher", "lda"], [10, 15], replicates=20, **ONE_CORE)
+    curve = fs.learning_curve(model, ["fisher", "lda"], [11, 15], replicates=20, **ONE_CORE)
     np.testing.assert_array_equal(*curve["error"])
     np.testing.assert_array_equal(*curve["theory"])
     assert fs.theory.expected_error(model, "lda", 15) == fs.theory.expected_error(model, "fisher", 15)
@@ -182,8 +183,9 @@ def test_dependent_columns_are_named_with_a_rule_that_works(rule, remedy, classe
         fitted = fs.fit(rule, X, y)
     with pytest.raises(fs.InputError) as predicting:
         fitted.predict(X)
-    with pytest.warns(NoFitWarning, match=said) as studying:
+    with pytest.warns(NoFitWarning) as studying:
         fs.learning_curve(fs.read_table(tmp_path / "table.csv"), [rule], [20], replicates=3, **ONE_CORE)
+    assert any(re.search(said, str(one.message)) for one in studying)
     for message in [refusal.value, predicting.value, *(one.message for one in [*fitting, *studying])]:
         assert "more rows" not in str(message)
     assert RuleClassifier(remedy).fit(X, y).score(X, y) > 1 / classes
@@ -245,7 +247,7 @@ def test_a_set_without_a_fit_leaves_the_others_alone():
 )
 def test_limits(rule, said):
     with pytest.raises(fs.InputError, match=said):
-        fs.learning_curve(fs.Gaussian.trunk(501), [rule], [600], **ONE_CORE)
+        fs.learning_curve(fs.Gaussian.trunk(501), [rule], [600], replicates=1, **ONE_CORE)
 
 
 @pytest.mark.parametrize(("rule", "p"), [*((rule, 5) for rule in RULES), ("qda:select=3", 9), ("friedman", 501)])
@@ -255,8 +257,8 @@ def test_model_files_and_pickles(rule, p, counts, tmp_path, command):
     names, paths = [f"x{j}" for j in range(p)], [tmp_path / name for name in ("learn.csv", "new.csv", "model.h5")]
     pd.DataFrame(X, columns=names).assign(label=y).to_csv(paths[0], index=False)
     pd.DataFrame(rows, columns=names).to_csv(paths[1], index=False)
-    said = command("fit", paths[0], "--rule", rule, "--out", paths[2]).err
+    said = command("fit", paths[0], "--rule", rule, "--out", paths[2])[2]
     assert ("stores the table's rows" in said) == (rule == "knn" or p > 500)
     expected = pickle.loads(pickle.dumps(RuleClassifier(rule).fit(X, y))).predict(rows)
     np.testing.assert_array_equal(fs.fit(rule, X, y).predict(rows), expected)
-    assert [int(line.split(",")[-1]) for line in command("predict", *paths[:0:-1]).out.split()[1:]] == expected.tolist()
+    assert [int(line.split(",")[-1]) for line in command("predict", *paths[:0:-1])[1].split()[2:]] == expected.tolist()

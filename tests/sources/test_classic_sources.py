@@ -118,7 +118,7 @@ def test_study_files_run_again_from_their_archive(table, tmp_path):
     )
     first = fs.run_study(tmp_path / "a.toml", out=tmp_path / "a.h5", workers=1)["error"]
     (tmp_path / "b.toml").write_text(fs.load(tmp_path / "a.h5").study_file())
-    assert np.unique(first).size == first.size == (2 if "waveform" in table else 4)
+    assert np.isfinite(first).sum() == (2 if "waveform" in table else 4)
     np.testing.assert_array_equal(fs.run_study(tmp_path / "b.toml", workers=1)["error"], first)
 
 

@@ -34,7 +34,7 @@ def studied(model, rule, size):
     curve = fs.learning_curve(model, [rule], [size], replicates=2, seed=1, workers=1, measures=["error", "auc"])
     X, y = model.draw(size, replicates=2, seed=1)
     score = RuleClassifier(rule).fit(X[1], y).decision_function
-    return curve["class_error"][0, 0, 1], curve["auc"][0, 0, 1], lambda rows: np.outer(score(rows), [0, 1])
+    return curve["class_error"][0, 0, :, 1], curve["auc"][0, 0, 1], lambda rows: np.outer(score(rows), [0, 1])
 
 
 def terms(model, scores):
