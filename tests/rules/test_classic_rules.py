@@ -261,4 +261,5 @@ def test_model_files_and_pickles(rule, p, counts, tmp_path, command):
     assert ("stores the table's rows" in said) == (rule == "knn" or p > 500)
     expected = pickle.loads(pickle.dumps(RuleClassifier(rule).fit(X, y))).predict(rows)
     np.testing.assert_array_equal(fs.fit(rule, X, y).predict(rows), expected)
-    assert [int(line.split(",")[-1]) for line in command("predict", *paths[:0:-1])[1].split()[2:]] == expected.tolist()
+    predicted = command("predict", paths[2], paths[1])[1].split()[3::2]
+    assert list(map(int, predicted)) == expected.tolist()
