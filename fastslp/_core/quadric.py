@@ -31,4 +31,5 @@ class Quadric(NamedTuple):
             return None
         if not self.is_diagonal:
             return self
-        return self._replace(factors=self.factors[:, :, None] * np.eye(self.order, self.factors.shape[2]))
+        matrices = self.factors[:, :, None] * np.eye(self.order, self.factors.shape[2])
+        return Quadric(self.means, matrices, self.constant, self.order, self.columns)

@@ -64,9 +64,7 @@ def test_bad_text(text, message):
         as_rule(text)
 
 
-@pytest.mark.parametrize(
-    ("text", "remedy"), [("LDA", "for more fisher votes by pairs"), ("fisher,euclidean", "one rule at a time")]
-)
+@pytest.mark.parametrize(("text", "remedy"), [("SLP", "called perceptron"), ("fisher,euclidean", "one rule at a time")])
 def test_a_likely_slip_gets_its_own_remedy(text, remedy):
     with pytest.raises(fs.InputError, match=remedy):
         as_rule(text)
