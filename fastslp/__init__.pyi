@@ -19,6 +19,7 @@ from .sources._gaussian import Gaussian as Gaussian
 from .sources._population import Population as Population
 from .sources._waveform import Waveform as Waveform
 from .studies._curve import learning_curve as learning_curve
+from .studies._evaluate import evaluate as evaluate
 from .studies._select import select_network as select_network
 from .studies._study_file import run_study as run_study
 from .studies._trajectory import trajectory as trajectory

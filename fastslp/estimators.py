@@ -20,9 +20,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from fastslp._core.arrays import Array, Floats, finite_array
+from fastslp._core.errors import InputError
 from fastslp._core.parts import Fit
 from fastslp._core.streams import resolve_seed
-from fastslp.models._model import decisions, fit_model, predictions
+from fastslp.models._calibration import Deferred
+from fastslp.models._model import decisions, fit_whole, predictions
 from fastslp.rules import Network, Perceptron, PerceptronCV, Rule
 from fastslp.rules._fit import as_sets, weights_of
 from fastslp.rules._learner import Learner
@@ -72,7 +74,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.seed_, learner = resolve_seed(seed), Learner(self._rule()).for_model()
         sets = as_sets(rows, labels, self.seed_)[0]
         names = tuple(getattr(self, "feature_names_in_", ())) or None
-        self._fit, self.rule_ = fit_model(learner, replace(sets, features=names)), learner.rule
+        self._fit, self.rule_ = fit_whole(learner, replace(sets, features=names)), learner.rule
+        self._calibration = Deferred(learner, rows, labels, self._fit, self.seed_)
         if self._fit.hyperplanes():
             (self.coef_,), (self.intercept_,) = weights_of(self._fit, sets.p, len(sets.counts))
         if "iterations" in learner.identity:
@@ -90,6 +93,17 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def decision_function(self, X: ArrayLike) -> Floats:
         """For two classes [rows], positive for `classes_[1]`. For more, [rows, classes]: the largest is predicted."""
         return decisions(*self._applied(X))
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Each class's probability, [rows, classes], were the classes equally common.
+
+        It is a logistic curve of the scores, fitted by cross-validation when it is first needed. The curve passes
+        through the threshold, so the likeliest class is the one predicted.
+        """
+        scores = self.decision_function(X)
+        if not hasattr(self, "_calibration"):
+            raise InputError("This estimator was stored before there were probabilities; fit it again.")
+        return self._calibration.get().probabilities(scores)
 
     def predict(self, X: ArrayLike) -> Array:
         """The label of each row of X [rows, p]."""

@@ -26,7 +26,7 @@ def test_no_package_reads_the_private_attributes_of_another():
                 elif owner not in ("os", "sys"):
                     read[package].add(node.attr)
     assert read["rules"]
-    ours = set().union(*defined.values())
+    ours = set().union(*defined.values()) - {"_replace"}
     assert not {f"{package}: {name}" for package in read for name in read[package] & ours - defined[package]}
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastslp._core.arrays import Array, Floats, Integers
 from fastslp._core.quadric import Quadric
-from fastslp._core.sets import EVERY, Sets
+from fastslp._core.sets import EVERY, Sets, gather
 from fastslp._core.sizes import Counts, Size, class_counts
 from fastslp._core.stopping import check_stop
 from fastslp._core.storing import Storable, Stored
@@ -100,6 +100,10 @@ class Map(Storable, ABC):
     def apply(self, rows: Floats, part: slice = EVERY) -> Floats:
         """From [replicate or 1, m, padded p], for the replicates in `part`."""
 
+    def apply_at(self, table: Floats, chosen: Integers) -> Floats:
+        """To each replicate's own rows of a table."""
+        return self.apply(gather(table, chosen))
+
     def features_out(self, p: int) -> int:
         return p
 
@@ -158,6 +162,10 @@ class Fit(Storable, ABC):
     def classify(self, rows: Floats, part: slice = EVERY) -> Integers:
         """[replicate, version, m]"""
         return decided(self.scores(rows, part))
+
+    def facing(self, table: Floats, chosen: Integers) -> tuple["Fit", Floats]:
+        """A fit and rows that score as this does on each replicate's own rows of a table, with the least copying."""
+        return self, gather(table, chosen)
 
     def hyperplanes(self) -> tuple[Floats, Floats] | None:
         """Weights [replicate, version, pair of classes, padded p] and biases, if those decide as the fit does."""

@@ -14,6 +14,7 @@ import typer
 from fastslp._core.errors import FastslpWarning, InputError
 from fastslp._core.version import VERSION
 from fastslp.cli._curve import curve
+from fastslp.cli._evaluate import evaluate
 from fastslp.cli._fit import fit
 from fastslp.cli._flags import with_flag_groups
 from fastslp.cli._gamma import gamma
@@ -32,6 +33,7 @@ from fastslp_kernels import CompilerOff
 __all__ = ["main"]
 
 _COMMANDS: list[Callable[..., None]] = [
+    evaluate,
     curve,
     trajectory,
     theory,

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fastslp._core.errors import InputError
-from fastslp.cli._flags import NetworkFlags, Overwrite, Seed, TableFlags, given
+from fastslp.cli._flags import NetworkFlags, Overwrite, Seed, TableFlags, given, numbers
 from fastslp.cli._output import announcing_compilation, say
 
 
@@ -15,13 +15,17 @@ def fit(
     table: TableFlags,
     rule: Annotated[str | None, Option("--rule", metavar="RULE", help="perceptron-cv by default.")] = None,
     hidden: Annotated[int | None, Option(help="Fit a network with this many hidden units, in place of a rule.")] = None,
+    priors: Annotated[str | None, Option(metavar="LIST", help="How common each class is, as 0.9,0.1.")] = None,
+    sensitivity: Annotated[float | None, Option(help="Set the threshold to find this share of the positives.")] = None,
     seed: Seed = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Fit a rule or a network to a whole table, with equal priors, and store the model."""
+    """Fit a rule or a network to a whole table, and store the model."""
     from fastslp._core.errors import TableWarning, warn
     from fastslp._core.files import check_archive_name, claim
+    from fastslp.models._equation import threshold_note
     from fastslp.models._file import fit_to_file
+    from fastslp.models._model import checked_threshold
     from fastslp.rules._learner import Learner
     from fastslp.rules._network import Network
     from fastslp.sources._table import TableSource
@@ -40,9 +44,10 @@ def fit(
         say(rows.assumed)
         for doubt in rows.doubts:
             warn(doubt, TableWarning)
-        model = fit_to_file(path, learner, rows, seed, overwrite)
+        threshold = checked_threshold(rows, numbers("--priors", priors, float), sensitivity)
+        model = fit_to_file(path, learner, rows, threshold, seed, overwrite)
     kept = "" if model.stopped_at is None else f", stopped at iteration {model.stopped_at:.0f}"
     averaged = " on average" if kept and learner.is_linear and len(rows.classes) > 2 else ""
-    say(f"Wrote {out}: {learner.rule} with seed {model.seed}{kept}{averaged}.")
+    say(f"Wrote {out}: {learner.rule} with seed {model.seed}{kept}{averaged}. {threshold_note(model)}".strip())
     if model.fit.holds_rows:
         say("This model stores the table's rows, so share it only as you would the table.")

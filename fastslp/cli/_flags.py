@@ -115,13 +115,9 @@ class NetworkFlags:
 
 
 @dataclass(frozen=True)
-class RunningFlags:
+class StudyFlags:
     """How to run a study, and where its result goes."""
 
-    replicates: Annotated[
-        float | None, Option(metavar="COUNT", help="Learning sets of each size; with --target-se, the most.")
-    ] = None
-    target_se: Annotated[float | None, Option(help="Stop each cell once its standard error is this small.")] = None
     seed: Seed = None
     workers: Annotated[int | None, Option(help="Threads; all cores by default.")] = None
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None
@@ -129,6 +125,16 @@ class RunningFlags:
     plot: Annotated[Path | None, Option(metavar="FILE", help="Write a plot: .png, .svg or .pdf.")] = None
     overwrite: Overwrite = False
     table_format: Format = TableFormat.table
+
+
+@dataclass(frozen=True)
+class RunningFlags(StudyFlags):
+    """Likewise, with how many sets to draw."""
+
+    replicates: Annotated[
+        float | None, Option(metavar="COUNT", help="Learning sets of each size; with --target-se, the most.")
+    ] = None
+    target_se: Annotated[float | None, Option(help="Stop each cell once its standard error is this small.")] = None
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:

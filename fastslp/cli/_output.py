@@ -8,6 +8,7 @@ import math
 import re
 import sys
 import threading
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -31,6 +32,24 @@ def print_utf8(text: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     print(text, end="")
+
+
+def print_text(text: str) -> None:
+    print(_printable(_visible(text)))
+
+
+@contextlib.contextmanager
+def keeping_notes() -> Iterator[list[str]]:
+    """The warnings that are shown meanwhile."""
+    notes, show = list[str](), warnings.showwarning
+
+    def keep(message: Warning | str, *arguments: Any, **options: Any) -> None:
+        notes.append(str(message))
+        show(message, *arguments, **options)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = keep
+        yield notes
 
 
 def say(text: str) -> None:

@@ -1,10 +1,12 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from fastslp._core.ties import TOLERANCE
 from fastslp.cli._flags import Archive, Format, Measure, Priors, TableFormat, Tolerance, numbers
-from fastslp.cli._output import print_rows, print_utf8, say
+from fastslp.cli._output import print_rows, print_text, print_utf8, say
+from fastslp.cli._studies import print_result
 
 
 def show(
@@ -18,26 +20,44 @@ def show(
     study: Annotated[bool, Option("--study", help="Print the study file that made the archive.")] = False,
     tolerance: Tolerance = TOLERANCE,
 ) -> None:
-    """Print an archive's table."""
+    """Print an archive's table, or a model's equation."""
     from fastslp._core.errors import InputError
+    from fastslp.models._file import holds_model
     from fastslp.results._archive import load
     from fastslp.results._notes import progress_note
-    from fastslp.results._result import differences_of, rows_of
+    from fastslp.results._result import differences_of
 
     if study and (priors or compare or measure):
         raise InputError("--study does not combine with --priors, --compare or --measure; give one of them.")
+    if holds_model(archive):
+        if study or priors or compare or measure:
+            raise InputError(f"{archive} holds a model, and that flag is for studies; leave it out.")
+        _show_model(archive, table_format)
+        return
     result = load(archive)
     if study:
         print_utf8(result.study_file())
         return
     weights = numbers("--priors", priors, float)
-    if compare:
-        rows, conclusion = differences_of(result, *compare, measure or "error", weights), ""
-    else:
-        rows = rows_of(result, for_reading=table_format == "table", priors=weights, measure=measure)
-        conclusion = result.conclusion(tolerance=tolerance, priors=weights, measure=measure)
-    say(f"A {result.kind} study with seed {result.seed}. {progress_note(result)}".strip())
+    article = "An" if result.kind[0] in "aeiou" else "A"
+    differences = differences_of(result, *compare, measure or "error", weights) if compare else None
+    say(f"{article} {result.kind} study with seed {result.seed}. {progress_note(result)}".strip())
     for note in result.notes:
         say(f"Note: {note}")
-    print_rows(rows, table_format)
-    say(conclusion)
+    if differences is not None:
+        print_rows(differences, table_format)
+        return
+    print_result(result, table_format, priors=weights, measure=measure)
+    say(result.conclusion(tolerance=tolerance, priors=weights, measure=measure))
+
+
+def _show_model(path: Path, table_format: TableFormat) -> None:
+    from fastslp.models._equation import description, equations, terms
+    from fastslp.models._file import read_model
+
+    model = read_model(path)
+    say(description(model))
+    if table_format != "table" and (rows := terms(model)):
+        print_rows(rows, table_format)
+    else:
+        (print_text if table_format == "table" else say)(equations(model))

@@ -7,7 +7,7 @@ from fastslp._core.errors import InputError
 from fastslp._core.files import located
 from fastslp._core.ties import TOLERANCE, checked_tolerance
 from fastslp.cli._cluster import cluster
-from fastslp.cli._flags import RunningFlags, given
+from fastslp.cli._flags import StudyFlags, given
 from fastslp.cli._output import announcing_compilation, print_rows, say
 
 if TYPE_CHECKING:
@@ -19,19 +19,19 @@ if TYPE_CHECKING:
     from fastslp.results._result import Result
 
 
-def running_options(flags: RunningFlags) -> "Running":
+def running_options(flags: StudyFlags) -> "Running":
     names = ("replicates", "target_se", "seed", "workers", "out", "overwrite")
-    return cast("Running", given(**{name: getattr(flags, name) for name in names}))
+    return cast("Running", given(**{name: getattr(flags, name, None) for name in names}))
 
 
-def conduct(study: "Study", flags: RunningFlags, tolerance: float = TOLERANCE) -> None:
+def conduct(study: "Study", flags: StudyFlags, tolerance: float = TOLERANCE) -> "Result":
     """Runs a study, and prints and plots its result."""
     from fastslp.engine._grid import Grid
 
-    conduct_grid(Grid.single(study), running_options(flags), flags, tolerance)
+    return conduct_grid(Grid.single(study), running_options(flags), flags, tolerance)
 
 
-def conduct_grid(grid: "Grid", options: "Running", flags: RunningFlags, tolerance: float) -> None:
+def conduct_grid(grid: "Grid", options: "Running", flags: StudyFlags, tolerance: float) -> "Result":
     from fastslp.engine._runner import Unsaved, run
     from fastslp.results._figures import figure_file, subject_of
 
@@ -57,12 +57,17 @@ def conduct_grid(grid: "Grid", options: "Running", flags: RunningFlags, toleranc
         say(result.conclusion(tolerance=tolerance))
         if flags.plot:
             write_plot(figure_of(result))
+    return result
 
 
 def print_result(result: "Result", table_format: str, **options: object) -> None:
-    from fastslp.results._result import rows_of
+    from fastslp.results._result import rows_of, view_of
 
     print_rows(rows_of(result, for_reading=table_format == "table", **options), table_format)
+    further = getattr(view_of(result), "further_tables", None) if table_format == "table" else None
+    for title, rows in further(result).items() if further else ():
+        print(f"\n{title}:")
+        print_rows(rows, table_format)
 
 
 def farewell(overwrite: bool, kept: str) -> str:

@@ -35,6 +35,7 @@ class Ledger:
         dimensions = {"status": (*self.cell_axes, "replicate")}
         for study in grid.studies:
             dimensions |= {name: (*self.cell_axes, *axes, "replicate") for name, axes in study.quantities().items()}
+            dimensions |= {name: (*self.cell_axes, *axes) for name, axes in study.first_quantities().items()}
         self.asked_quantities = list(dimensions)
 
         options, labels = dict(self.request), dict(self.asked)
@@ -64,7 +65,7 @@ class Ledger:
             if axis == "replicate":
                 labels[axis] = range(max(len(old), self.replicates))
                 options["replicates"] = len(labels[axis])
-            elif option := entry_options.get(axis):
+            elif (option := entry_options.get(axis)) and option in options:
                 merged = merge_entries(first, option, stored.study[option], old, options[option], labels[axis])
                 options[option], labels[axis], self.places[axis] = merged
             else:
@@ -126,6 +127,10 @@ class Ledger:
 
     def enter(self, point: int, member: int, group: int, first: int, values: Mapping[str, Array]) -> None:
         for name, block in values.items():
+            if "replicate" not in (axes := self.whole.dimensions[name]):
+                own = [self._own[point][axis] for axis in axes[len(self.cell_axes) :]]
+                self.whole[name][self._index(point, member, group)][_picking(own)] = block
+                continue
             own = [self._own[point][axis] for axis in self.whole.dimensions[name][len(self.cell_axes) : -1]]
             self.values(name, point, member, group)[..., first : first + block.shape[-1]][_picking(own)] = block
 

@@ -31,7 +31,10 @@ def stored_part(path: Path | None, grid: Grid, seed: int | None) -> Iterator[Con
         if difference := _difference(stored, grid, seed):
             raise InputError(f"Cannot continue {path}: {difference}; {_REMEDY}.")
         if any(stored.provenance[name] != value for name, value in provenance().items()):
-            warn(f"{path} was made on another CPU or with other libraries; new replicates round differently.")
+            warn(
+                f"{path} was made on another CPU or with other libraries; "
+                "new replicates round differently, which a growing step magnifies."
+            )
         yield stored
 
 
@@ -49,7 +52,7 @@ def _difference(stored: Contents, grid: Grid, seed: int | None) -> str | None:
     if not is_named and [source["hash"] for source in stored.sources] != [source["hash"] for source in sources]:
         old, new = (", ".join(source["name"] for source in one) for one in (stored.sources, sources))
         return f"its source is {old}, " + ("with other values than now" if old == new else f"not {new}")
-    free = {"source", "replicates", "target_se", first.member_option, first.group_option}
+    free = {"source", "replicates", "target_se", first.member_option, first.group_option, *first.free_options}
     for option in sorted((before.keys() | asked.keys()) - free):
         old, new = before.get(option, "unset"), asked.get(option, "unset")
         if old != new:
@@ -71,6 +74,8 @@ def merge_entries(
     known, asked = ([_unlabelled(entry) for entry in study.completed({option: one})[option]] for one in (old, new))
     for entry, identity, label in zip(new, asked, new_labels, strict=True):
         if identity not in known:
+            if label in labels and (spare := study.spare_label(entry)):
+                entry, label = entry | {"label": spare}, spare
             if label in labels:
                 raise InputError(f"In the archive, {label} stands for other options or other code; {_REMEDY}.")
             entries.append(entry)

@@ -50,6 +50,8 @@ def worker_count(given: int | None, executor: Executor | None) -> int:
 
 
 def checked_amount(grid: Grid, replicates: int | None, target_se: float | None) -> dict[str, Any]:
+    if target_se is not None and grid.first.precise_quantity is None:
+        raise InputError(f"This {grid.first.kind} study has no standard error to run to; leave out target_se.")
     if replicates is None:
         replicates = grid.first.default_replicates if target_se is None else PRECISION_CAP
     amount: dict[str, Any] = {"replicates": whole_number("replicates", replicates)}

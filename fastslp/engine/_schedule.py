@@ -110,9 +110,9 @@ class Schedule:
 
     def _check_precision(self, cell: Cell) -> None:
         """Steps through fixed prefixes, so that where a cell stops does not depend on how its tasks were cut."""
-        if self.target_se is None:
+        if self.target_se is None or (quantity := self.ledger.grid.first.precise_quantity) is None:
             return
-        sums, values = self._sums[cell], self.ledger.values(self.ledger.grid.first.precise_quantity, *cell)
+        sums, values = self._sums[cell], self.ledger.values(quantity, *cell)
         while cell not in self.precise and sums.checked < self.ends[cell]:
             stop = min(sums.checked + STEP, self.ends[cell])
             if stop > self.done[cell]:

@@ -31,8 +31,11 @@ class Study(ABC):
     member_option: ClassVar[str] = "rules"
     group_option: ClassVar[str] = "sizes"
     list_options: ClassVar[tuple[str, ...]] = ()  # Further options that take a list, which is then not a sweep.
-    default_replicates: ClassVar[int] = 1000
-    precise_quantity = "error"  # What `target_se` is about. One number per replicate.
+    path_options: ClassVar[tuple[str, ...]] = ()  # In a study file, these are relative to its folder.
+    derived_rules: ClassVar[tuple[str, ...]] = ()  # Its options list these, but it adds them itself.
+    free_options: ClassVar[tuple[str, ...]] = ()  # Further options that may differ when an archive is continued.
+    default_replicates = 1000
+    precise_quantity: str | None = "error"  # What `target_se` is about. One number per replicate.
 
     source: Source | None = None
     members: list[Label]
@@ -54,6 +57,14 @@ class Study(ABC):
     @abstractmethod
     def quantities(self) -> dict[str, tuple[str, ...]]:
         """Each quantity's own axes."""
+
+    def first_quantities(self) -> dict[str, tuple[str, ...]]:
+        """Those that only replicate 0 has. `compute` gives them, and they are stored, without an axis of replicates."""
+        return {}
+
+    def spare_label(self, entry: Any) -> Label | None:
+        """For a member whose own label stands for something else in the archive."""
+        return None
 
     def axes(self) -> dict[str, Sequence[Label]]:
         """The labels of the quantities' own axes."""

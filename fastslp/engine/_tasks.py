@@ -94,6 +94,7 @@ def _compute(
     # Many members share one draw, so Python's share grows with their number, and longer blocks pay.
     length = max(1, BLOCK_FLOATS * min(4, 1 + len(members) // 6) // study.working_floats(group))
     values: list[dict[str, Array]] = [{} for _ in members]
+    once = study.first_quantities()
     for start in range(0, count, length):
         check_stop()
         stop_at = min(start + length, count)
@@ -102,10 +103,16 @@ def _compute(
         ):
             check_stop()
             for name, array in block.items():
+                if name in once:
+                    whole[name] = array
+                    continue
                 if name not in whole:
                     whole[name] = np.full((count, *array.shape[1:]), 0 if name == "status" else np.nan, array.dtype)
                 whole[name][start:stop_at] = array
-    return [{name: np.moveaxis(array, 0, -1) for name, array in whole.items()} for whole in values]
+    return [
+        {name: array if name in once else np.moveaxis(array, 0, -1) for name, array in whole.items()}
+        for whole in values
+    ]
 
 
 def _keep(names: tuple[str, ...], enclosed: dict[str, bytes]) -> tuple[str, ...]:

@@ -2,29 +2,37 @@
 
 import numpy as np
 
-from fastslp._core.arrays import Floats
+from fastslp._core.arrays import Floats, Integers
 from fastslp._core.parts import Law, Measure, Scored
 
 
-def won_pairs(scores: Floats, negatives: Floats, positives: Floats) -> Floats:
-    """The summed weight of the pairs that are in order, along the last axis. A row has a weight in one class."""
-    order = np.argsort(scores, axis=-1, kind="stable")
-    scores, negatives, positives = (
-        np.take_along_axis(np.broadcast_to(one, order.shape), order, -1) for one in (scores, negatives, positives)
-    )
-    through = np.cumsum(negatives, axis=-1)
+def outranked(scores: Floats, weights: Floats) -> Floats:
+    """For each row on the last axis, the weight of those with a lower score, and half of those with the same."""
+    order = np.argsort(scores, axis=-1)
+    scores, weights = (np.take_along_axis(np.broadcast_to(one, order.shape), order, -1) for one in (scores, weights))
+    through = np.cumsum(weights, axis=-1)
     rises = np.ones((*order.shape[:-1], order.shape[-1] + 1), bool)
     rises[..., 1:-1] = scores[..., 1:] > scores[..., :-1]
-    # The negatives' weight before each run of equal scores, and at its end.
-    before = np.maximum.accumulate(np.where(rises[..., :-1], through - negatives, 0), axis=-1)
+    # The weight before each run of equal scores, and at its end.
+    before = np.maximum.accumulate(np.where(rises[..., :-1], through - weights, 0), axis=-1)
     after = np.minimum.accumulate(np.where(rises[..., 1:], through, np.inf)[..., ::-1], axis=-1)[..., ::-1]
-    return np.asarray(np.ascontiguousarray(positives * (before + after)).sum(axis=-1) / 2)
+    found = np.empty(order.shape)
+    np.put_along_axis(found, order, (before + after) / 2, axis=-1)
+    return found
+
+
+def roc_curve(scores: Floats, labels: Integers, weights: Floats, false_alarms: Floats) -> Floats:
+    """The sensitivity at each rate of false alarms. Equal scores make a straight stretch."""
+    places = np.unique(-scores, return_inverse=True)[1]
+    passed = (np.append(0, np.bincount(places, weights * (labels == k)).cumsum()) for k in (0, 1))
+    alarms, hits = (one / one[-1] for one in passed)
+    return np.asarray(np.interp(false_alarms + 1e-12, alarms, hits))  # Just past a rate: at the top of a step there.
 
 
 def _on_rows(scored: Scored) -> Floats:
     negatives, positives = (scored.tests.weights[:, None] * (scored.tests.labels == k) for k in (0, 1))
-    pairs = negatives.sum(axis=-1) * positives.sum(axis=-1)
-    return np.asarray(won_pairs(scored.scores[:, :, 0], negatives, positives) / pairs)
+    won = (outranked(scored.scores[:, :, 0], negatives) * positives).sum(axis=-1)
+    return np.asarray(won / (negatives.sum(axis=-1) * positives.sum(axis=-1)))
 
 
 def _formula(law: Law) -> Floats | None:

@@ -3,10 +3,12 @@
 import contextlib
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import h5py
+import numpy as np
 
 from fastslp._core.errors import InputError
 from fastslp._core.files import PathLike, refuse_existing
@@ -14,27 +16,17 @@ from fastslp._core.limits import require_memory
 from fastslp._core.parts import Fit
 from fastslp._core.storing import Stored
 from fastslp._core.streams import STREAMS_VERSION, resolve_seed
-from fastslp.models._model import fit_model
+from fastslp.models._calibration import Calibration
+from fastslp.models._model import Model, calibrated, fit_whole
 from fastslp.results import _hdf5
 from fastslp.rules._learner import Learner, with_defaults
 from fastslp.rules._planes import pairs_of
 from fastslp.sources._table import TableSource
 
 
-class Model(NamedTuple):
-    fit: Fit
-    rule: dict[str, Any]  # Applying the model never needs it, so an option may change its meaning later.
-    classes: list[str]
-    features: list[str]
-    table: dict[str, Any]  # Its name, its hash, and how it was read.
-    seed: int
-
-    @property
-    def stopped_at(self) -> float | None:
-        return float(self.fit.extras["stopped_at"][0]) if "stopped_at" in self.fit.extras else None
-
-
-def fit_to_file(path: Path, learner: Learner, table: TableSource, seed: int | None, overwrite: bool) -> Model:
+def fit_to_file(
+    path: Path, learner: Learner, table: TableSource, threshold: dict[str, Any], seed: int | None, overwrite: bool
+) -> Model:
     """`path` must be claimed. A file that holds this very model is no obstacle, and lends its seed if none is given."""
     reading = {name: value for name, value in (table.reading or {}).items() if name != "table"}
     origin, chosen = {"name": table.name, "hash": table.record()["hash"], "reading": reading}, resolve_seed(seed)
@@ -43,11 +35,15 @@ def fit_to_file(path: Path, learner: Learner, table: TableSource, seed: int | No
     if path.exists() and not overwrite:
         with contextlib.suppress(InputError):
             old = read_model(path)
-            asked = with_defaults(rule), classes, features, origin["hash"]
-            if (with_defaults(old.rule), *old[2:4], old.table["hash"]) == asked and seed in (None, old.seed):
+            old.threshold.pop("specificity", None)
+            asked = with_defaults(rule), classes, features, origin["hash"], threshold
+            stored = with_defaults(old.rule), old.classes, old.features, old.table["hash"], old.threshold
+            if stored == asked and seed in (None, old.seed):
                 chosen, overwrite = old.seed, True
     refuse_existing(path, overwrite)
-    model = Model(fit_model(learner, table.whole(chosen)), rule, classes, features, origin, chosen)
+    # With `impute`, new rows may have gaps even if these have none.
+    fit = fit_whole(learner, replace(table.whole(chosen), has_gaps=table.given.impute))
+    model = calibrated(Model(fit, rule, classes, features, origin, chosen, threshold, None), learner, table)
     _write(path, model)
     return model
 
@@ -57,6 +53,8 @@ def _write(path: Path, model: Model) -> None:
         "rule": json.dumps(model.rule),
         "seed": str(model.seed),
         "table": json.dumps(model.table),
+        **({"threshold": json.dumps(model.threshold)} if model.threshold else {}),
+        **({"calibration": json.dumps(model.calibration._asdict())} if model.calibration else {}),
         "streams_version": STREAMS_VERSION,
         **({} if model.stopped_at is None else {"stopped_at": model.stopped_at}),
     }
@@ -78,6 +76,11 @@ def _write_part(group: h5py.Group, stored: Stored, labels: Mapping[str, Sequence
         _write_part(group.create_group(f"part{number}", track_order=True), part, {})
 
 
+def holds_model(path: PathLike) -> bool:
+    with _hdf5.opening(path) as file:
+        return bool(file.attrs["kind"] == "model")
+
+
 def read_model(path: PathLike) -> Model:
     with _hdf5.opening(path) as file:
         if (kind := file.attrs["kind"]) != "model":
@@ -89,7 +92,11 @@ def read_model(path: PathLike) -> Model:
         fit = stored.restored(Fit, len(features), len(classes))
         fit.extras |= {name: file.attrs[name][None] for name in ["stopped_at"] if name in file.attrs}
         rule, table = json.loads(file.attrs["rule"]), json.loads(file.attrs["table"])
-        return Model(fit, rule, classes, features, table, int(file.attrs["seed"]))
+        threshold, curve = (json.loads(file.attrs.get(name, "{}")) for name in ("threshold", "calibration"))
+        if curve and np.shape(curve["intercepts"]) != (len(classes),):
+            raise ValueError("calibration")
+        calibration = Calibration(**curve) if curve else None
+        return Model(fit, rule, classes, features, table, int(file.attrs["seed"]), threshold, calibration)
 
 
 def _read_part(group: h5py.Group, path: str) -> tuple[Stored, Mapping[str, Sequence[Any]]]:

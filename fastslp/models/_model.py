@@ -1,21 +1,83 @@
-"""One fit to all of a table's rows, as the estimators and the commands `fit` and `predict` share it."""
+"""One fit to all of a table's rows, as the estimators and the commands `fit`, `predict` and `evaluate` share it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from fastslp._core.arrays import Floats, Integers
-from fastslp._core.errors import InputError
+from fastslp._core.errors import InputError, NoFitWarning, listing, real_number, warn
 from fastslp._core.parts import Fit
 from fastslp._core.sets import Sets
+from fastslp.models._calibration import Calibration, HeldOutScores, Shifted, checked_priors
 from fastslp.rules._fit import fit_own_sets, on_rows, why_no_fit
 from fastslp.rules._learner import Learner
+from fastslp.sources._table import TableSource
 from fastslp_kernels.base import status
 
 
-def fit_model(learner: Learner, sets: Sets) -> Fit:
+class Model(NamedTuple):
+    fit: Fit
+    rule: dict[str, Any]  # Applying the model never needs it, so an option may change its meaning later.
+    classes: list[str]
+    features: list[str]
+    table: dict[str, Any]  # Its name, its hash, and how it was read.
+    seed: int
+    threshold: dict[str, Any]  # The `priors` and `sensitivity` that were asked for, and the `specificity` found.
+    calibration: Calibration | None
+
+    @property
+    def stopped_at(self) -> float | None:
+        return float(self.fit.extras["stopped_at"][0]) if "stopped_at" in self.fit.extras else None
+
+    @property
+    def fills_gaps(self) -> bool:
+        return bool(self.table["reading"].get("impute"))
+
+
+def checked_threshold(table: TableSource, priors: Sequence[float] | None, sensitivity: float | None) -> dict[str, Any]:
+    asked: dict[str, Any] = {} if priors is None else {"priors": checked_priors(priors, table.classes).tolist()}
+    if sensitivity is not None and len(table.classes) > 2:
+        raise InputError("A sensitivity needs two classes; name those to detect with --positive.")
+    if sensitivity is not None and not 0 < real_number("The sensitivity", sensitivity) < 1:
+        raise InputError(f"The sensitivity is {sensitivity:g}; give a share between 0 and 1, as 0.9 for 90%.")
+    return asked if sensitivity is None else asked | {"sensitivity": sensitivity}
+
+
+def fit_whole(learner: Learner, sets: Sets) -> Fit:
     """Raises if there is no fit."""
     fit = fit_own_sets(learner, sets)
     if (code := int(fit.status[0])) != status.DONE:
         why = why_no_fit(learner, sets, fit, code)
         raise InputError(f"{learner} has no fit to {sets.n} rows of {sets.p} feature(s): {why}.")
     return fit
+
+
+def calibrated(model: Model, learner: Learner, table: TableSource) -> Model:
+    """With probabilities, and with the threshold that was asked for."""
+    asked = model.threshold
+    try:
+        held = HeldOutScores.of(learner, table, model.fit, model.seed)
+    except InputError as cause:
+        if asked:
+            raise InputError(f"No threshold can be set by cross-validation: {cause}; use another rule.") from None
+        warn(f"The model has no probabilities, which need cross-validation: {cause}.", NoFitWarning)
+        return model
+    calibration = Calibration.of(held)
+    if "priors" in asked:
+        calibration = calibration.with_priors(np.array(asked["priors"]))
+    if not asked:
+        return model._replace(calibration=calibration)
+    if "sensitivity" in asked:
+        offsets = np.array([0, -held.threshold(asked["sensitivity"])])
+        asked = asked | {"specificity": held.specificity(-offsets[1])}
+    elif calibration.is_informative(held):
+        offsets = np.array(calibration.intercepts) / calibration.slope
+    else:
+        raise InputError(
+            f"Held out, {learner} is no better than guessing, so priors alone would decide; leave them out."
+        )
+    return model._replace(fit=Shifted(model.fit, offsets), threshold=asked, calibration=calibration.after(offsets))
 
 
 def decisions(fit: Fit, X: Floats) -> Floats:
@@ -27,3 +89,17 @@ def decisions(fit: Fit, X: Floats) -> Floats:
 def predictions(fit: Fit, X: Floats) -> Integers:
     classes: Integers = on_rows(fit.classify, X)[0]
     return classes
+
+
+def in_model_order(table: TableSource, model: Model) -> TableSource:
+    """The table with the model's features and classes, by their names."""
+    for kind, own, wanted in [("feature", table.features, model.features), ("class", table.classes, model.classes)]:
+        if absent := [repr(name) for name in wanted if name not in set(map(str, own))]:
+            raise InputError(
+                f"{table.name} lacks the model's {kind} {listing(absent)}; give a table that has them all."
+            )
+    if unknown := [repr(name) for name in table.classes if str(name) not in model.classes]:
+        raise InputError(f"The model never saw the class {listing(unknown)}; leave it out with --classes.")
+    if table.has_gaps and not model.fills_gaps:
+        raise InputError(f"{table.name} has missing cells, and the model cannot fill them; fit it with --impute.")
+    return table.reordered(model.features, model.classes)

@@ -45,7 +45,9 @@ def opened(path: PathLike) -> Iterator[Result]:
     with _hdf5.opening(path) as file:
         kind = file.attrs["kind"]
         if kind == "model":
-            raise InputError(f"{path} holds a model, not a study; apply it with fastslp predict.")
+            raise InputError(
+                f"{path} holds a model, not a study; see it with fastslp show, or apply it with fastslp predict."
+            )
         if kind not in KINDS:
             raise InputError(f"{path} holds a {kind}, not a study that this fastslp knows; upgrade fastslp.")
         attributes = {name: np.asarray(file.attrs[name]).item() for name in _PROVENANCE}

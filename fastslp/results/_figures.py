@@ -1,40 +1,63 @@
-"""Writing plots to files."""
+"""Writing plots and reports to files."""
 
 import contextlib
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fastslp._core.errors import InputError
 from fastslp._core.files import PathLike, claim, refuse_existing, replacing
+from fastslp.results._result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MARK = "fastslp plot"
 _CREATOR_FIELDS = {"png": "Software", "svg": "Creator", "pdf": "Creator"}
 
 
 @contextlib.contextmanager
 def figure_file(destination: PathLike, subject: object, overwrite: bool) -> Iterator[Callable[["Figure"], None]]:
-    """Claims the file at once, and gives the function that writes it.
-
-    The file is marked with its `subject`, so that a command run again replaces its own plot and nothing else.
-    """
-    mark = f"{_MARK} {hashlib.sha256(repr(subject).encode()).hexdigest()[:16]}"
-    with claim(destination) as path:
+    """Claims the file at once, and gives the function that writes it."""
+    with _marked(destination, subject, overwrite, "plot", tuple(_CREATOR_FIELDS)) as (path, mark):
         kind = path.suffix[1:].lower()
-        if kind not in _CREATOR_FIELDS:
-            raise InputError(f"Cannot tell the format of {path.name}; end the name in .png, .svg or .pdf.")
-        content = path.read_bytes() if path.exists() and path.stat().st_size < 10**8 else b""
-        holds = "a plot of other data, or of another kind" if _MARK.encode() in content else "something else"
-        refuse_existing(path, overwrite or mark.encode() in content, holds)
 
         def write(figure: "Figure") -> None:
             with replacing(path) as file:
                 figure.savefig(file, format=kind, dpi=150, metadata={_CREATOR_FIELDS[kind]: mark})
 
         yield write
+
+
+@contextlib.contextmanager
+def report_file(destination: PathLike, subject: object, overwrite: bool) -> Iterator[Callable[..., None]]:
+    """Likewise, for an evaluation's page."""
+    with _marked(destination, subject, overwrite, "report", ("html", "htm")) as (path, mark):
+
+        def write(result: Result, notes: Sequence[str]) -> None:
+            from fastslp.results._report import page
+
+            with replacing(path) as file:
+                file.write(page(result, notes, mark).encode(errors="backslashreplace"))
+
+        yield write
+
+
+@contextlib.contextmanager
+def _marked(
+    destination: PathLike, subject: object, overwrite: bool, what: str, kinds: tuple[str, ...]
+) -> Iterator[tuple[Path, str]]:
+    """A file is marked with its `subject`, so that a command run again replaces its own file and nothing else."""
+    mark = f"fastslp {what} {hashlib.sha256(repr(subject).encode()).hexdigest()[:16]}"
+    with claim(destination) as path:
+        if path.suffix[1:].lower() not in kinds:
+            endings = f".{', .'.join(kinds[:-1])} or .{kinds[-1]}"
+            raise InputError(f"Cannot tell the format of {path.name}; end the name in {endings}.")
+        content = path.read_bytes() if path.exists() and path.stat().st_size < 10**8 else b""
+        is_ours = f"fastslp {what}".encode() in content
+        holds = f"a {what} of other data, or of another kind" if is_ours else "something else"
+        refuse_existing(path, overwrite or mark.encode() in content, holds)
+        yield path, mark
 
 
 def subject_of(kind: str, sources: list[dict[str, Any]]) -> object:

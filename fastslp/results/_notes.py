@@ -21,14 +21,16 @@ def notes(result: Result, categories: Mapping[str, Category]) -> list[tuple[str,
     """Each with its class of warning. `categories` has those of the cells' own notes, while the study is at hand."""
     doubts = dict.fromkeys(line for source in result._sources for line in source.get("doubts", "").splitlines())
     axis, found = group_axis(result), list[tuple[str, Category]]((line, TableWarning) for line in doubts)
+    # An evaluation's first replicate has a note of its own, and the others are shuffles.
+    skipped, what, figures = (1, "shuffles", "p-values") if result.kind == "evaluate" else (0, "sets", "means")
     for place, labels in series(result):
         places: dict[tuple[str, Category], list[str]] = defaultdict(list)
         for i, group in enumerate(result.axes("status")[axis]):
-            tally = np.bincount(result["status"][place][i], minlength=len(MEANINGS))
+            tally = np.bincount(result["status"][place][i, skipped:], minlength=len(MEANINGS))
             for code in _UNEXPLAINED:
                 if tally[code]:
-                    share = f"{tally[code]:,} of {tally.sum() - tally[status.PENDING]:,} sets"
-                    places[f"no fit, as {reason(code)}. The means leave those sets out.", NoFitWarning].append(
+                    share = f"{tally[code]:,} of {tally.sum() - tally[status.PENDING]:,} {what}"
+                    places[f"no fit, as {reason(code)}. The {figures} leave those {what} out.", NoFitWarning].append(
                         f"{group} ({share})"
                     )
             for line in str(result["note"][place][i]).splitlines():

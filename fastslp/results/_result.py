@@ -20,7 +20,7 @@ Label = int | float | str
 Row = dict[str, Any]
 
 # Each kind has a module here, `_curve.py` and so on, with rows, explained, differences, conclusion and draw.
-KINDS = ("curve", "trajectory", "select", "wishart")
+KINDS = ("curve", "trajectory", "select", "wishart", "evaluate")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -193,7 +193,7 @@ def _ask(result: Result, function: str, *arguments: object, **options: object) -
     call = getattr(view_of(result), function)
     given = {name: value for name, value in options.items() if value is not None}
     for name in given.keys() - inspect.signature(call).parameters.keys():
-        raise InputError(f"{name} is for a learning curve, and this is a {result.kind} study; leave it out.")
+        raise InputError(f"The option {name} is for a learning curve, not for this {result.kind} study; leave it out.")
     return call(result, *arguments, **given)
 
 

@@ -25,6 +25,7 @@ RULES = {
     "min-error": ("#999933", ">"),
     "gibbs": ("#AA4499", "h"),
     "perceptron-cv": ("#332288", "p"),
+    "best": ("#777777", "d"),
     "network": ("#44AA99", "*"),
 }
 MARKERS = [marker for _, marker in RULES.values()]

@@ -56,9 +56,10 @@ class Learner:
             return setting
         return setting._replace(p=self.rule._features_after(setting.p), spherical=False)
 
-    def working_floats(self, n: int, p: int) -> int:
+    def working_floats(self, n: int, p: int, *, copies_rows: bool = True) -> int:
+        """Features that a step drops take no room while they stay in their table."""
         kept = self.rule._features_after(p)
-        return self.rule._working_floats(n, kept) + (n + 8) * (p + 8) * (kept < p)
+        return self.rule._working_floats(n, kept) + (n + 8 if copies_rows else 8) * (p + 8) * (kept < p)
 
     def fit(self, sets: Sets) -> Fit:
         return self.rule._fit(sets)

@@ -66,6 +66,9 @@ class Mapped(Fit):
     def chooses_itself(self) -> bool:
         return self.fit.chooses_itself
 
+    def facing(self, table: Floats, chosen: Integers) -> tuple[Fit, Floats]:
+        return self.fit, self.first.apply_at(table, chosen)
+
     def hyperplanes(self) -> tuple[Floats, Floats] | None:
         if (planes := self.fit.hyperplanes()) is None:
             return None
@@ -95,10 +98,7 @@ class Impute(Step):
     """A missing cell gets its feature's mean over the learning rows, whatever their class."""
 
     def fit(self, sets: Sets, value: object) -> tuple[list[Map], Sets]:
-        known, filled = ~np.isnan(sets.rows), np.nan_to_num(sets.rows)
-        # From a value of the column, so that a constant column stays exactly constant.
-        origin = np.take_along_axis(filled, known.argmax(axis=1)[:, None], axis=1)
-        filling = Filling(origin[:, 0] + ((filled - origin) * known).sum(axis=1) / np.maximum(known.sum(axis=1), 1))
+        filling = filling_of(sets.rows)
         return [filling], sets.with_rows(filling.apply(sets.rows), has_gaps=False)
 
 
@@ -115,6 +115,13 @@ class Filling(Map):
         return weights, bias
 
 
+def filling_of(rows: Floats) -> Filling:
+    known, filled = ~np.isnan(rows), np.nan_to_num(rows)
+    # From a value of the column, so that a constant column stays exactly constant.
+    origin = np.take_along_axis(filled, known.argmax(axis=1)[:, None], axis=1)
+    return Filling(origin[:, 0] + ((filled - origin) * known).sum(axis=1) / np.maximum(known.sum(axis=1), 1))
+
+
 class FirstFeatures(Step):
     option = "features"
 
@@ -124,13 +131,12 @@ class FirstFeatures(Step):
         return value
 
     def fit(self, sets: Sets, value: int) -> tuple[list[Map], Sets]:
-        kept, (table, chosen) = self._kept(sets, value), sets.as_table()
-        rows = layout.pad(table.ravel().take(chosen[:, :, None] * sets.width + kept[:, None]))
+        kept = Columns(self._kept(sets, value), sets.p)
         # The features have names while all the replicates keep the same ones.
         named = sets.features and (len(sets) == 1 or type(self) is FirstFeatures)
-        names = tuple(sets.features[j] for j in kept[0]) if sets.features and named else None
+        names = tuple(sets.features[j] for j in kept.columns[0]) if sets.features and named else None
         changes: dict[str, Any] = {"p": value, "features": names, "spheres": None}
-        return [Columns(kept, sets.p)], sets.with_rows(rows, **changes)
+        return [kept], sets.with_rows(kept.apply_at(*sets.as_table()), **changes)
 
     def _kept(self, sets: Sets, count: int) -> Integers:
         return np.tile(np.arange(count), (len(sets), 1))
@@ -166,6 +172,9 @@ class Columns(Map):
 
     def apply(self, rows: Floats, part: slice = EVERY) -> Floats:
         return np.asarray(layout.pad(np.take_along_axis(rows, self.columns[part, None], axis=2)))
+
+    def apply_at(self, table: Floats, chosen: Integers) -> Floats:
+        return np.asarray(layout.pad(table.ravel().take(chosen[:, :, None] * table.shape[1] + self.columns[:, None])))
 
     def pull_back(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
         whole = layout.zeros(*bias.shape, layout.padded(self.p))

@@ -39,7 +39,7 @@ class Dataset(Drawable):
     groups: Integers | None = None
     impute: bool = False
     positive: Any = None
-    _found: dict[str, Any] | None = None  # Set by read_table: the headings, classes and levels that it met.
+    _found: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -68,7 +68,6 @@ class Dataset(Drawable):
         self.features = tuple(map(str, names if features is None else features))
         if len(self.features) != self.p:
             raise InputError(f"There are {len(self.features)} feature names for {self.p} columns; give one for each.")
-        # Set by read_table: the options that read this table again, and a sentence on what was assumed.
         self._reading: dict[str, Any] | None = None
         self._assumed = ""
 
@@ -77,3 +76,11 @@ class Dataset(Drawable):
 
     def _as_source(self) -> Source:
         return TableSource(self)
+
+
+def as_read(
+    dataset: Dataset, assumed: str, reading: dict[str, Any] | None = None, found: dict[str, Any] | None = None
+) -> Dataset:
+    """With a sentence on what was assumed, the options that read it again, and the headings and levels it met."""
+    dataset._assumed, dataset._reading, dataset._found = assumed, reading, found
+    return dataset

@@ -103,3 +103,14 @@ def inner_splits(sets: Sets, splitter: Splitter) -> Iterator[tuple[slice, Split]
         for split in splitter.split(sets.labels, None if sets.groups is None else sets.groups[part][0], no_chance):
             if np.bincount(sets.labels[split.learn], minlength=len(sets.counts)).all():
                 yield part, split
+
+
+def shuffled_labels(labels: Integers, groups: Integers | None, chance: Chance) -> Integers:
+    """Between the groups that have one class each, and within each group that has several."""
+    if groups is None:
+        return labels[np.argsort(chance(len(labels)))]
+    holds = classes_in(labels, groups) > 0
+    is_pure, of_group, within = holds.sum(axis=1) == 1, holds.argmax(axis=1), np.empty_like(labels)
+    of_group[is_pure] = shuffled_labels(of_group[is_pure], None, lambda n: chance(len(holds))[:n])
+    within[np.argsort(groups, kind="stable")] = labels[np.lexsort((chance(len(labels)), groups))]
+    return np.where(is_pure[groups], of_group[groups], within)

@@ -1,6 +1,8 @@
 """A data set as studies use it: drawing learning sets from its rows, and scoring on the others."""
 
+import copy
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,6 +16,7 @@ from fastslp._core.sets import Sets, labels_of
 from fastslp._core.sizes import Counts, Size, size_label
 from fastslp._core.streams import stream_key
 from fastslp.sources._soundness import doubts
+from fastslp.sources._source import source_of
 from fastslp.sources._splitters import Subsample, chance_of, classes_in, equal_weights
 from fastslp_kernels.base import layout, philox
 from fastslp_kernels.data import drawing, scoring
@@ -46,6 +49,21 @@ class TableSource(Source):
     @cached_property
     def columns(self) -> Floats:
         return np.asarray(layout.pad(self.X.T))
+
+    @cached_property
+    def class_units(self) -> Integers:
+        """Each class's subjects: its groups, or else its rows."""
+        return self.class_sizes if self.groups is None else (classes_in(self.y, self.groups) > 0).sum(axis=0)
+
+    def reordered(self, features: Sequence[str], classes: Sequence[str]) -> "TableSource":
+        """With these of its features, and its classes in this order."""
+        given, own = copy.copy(self.given), list(map(str, self.classes))
+        if list(features) != list(self.features):
+            place = {name: j for j, name in enumerate(self.features)}
+            given.X, given.features = given.X.take([place[name] for name in features], axis=1), tuple(features)
+        given.y, given.p = np.array([list(classes).index(name) for name in own])[given.y], len(features)
+        given.classes = tuple(self.classes[own.index(name)] for name in classes)
+        return TableSource(given)
 
     @property
     def largest_sizes(self) -> Integers:
@@ -98,17 +116,25 @@ class TableSource(Source):
         for codes in (self.y, self.groups):
             content.update(b"" if codes is None else codes.astype("<i8", copy=False).data)
         about = {"kind": "table", "name": self.name, "hash": content.hexdigest(), "p": self.p}
-        groups = {} if self.groups is None else {"class_groups": (classes_in(self.y, self.groups) > 0).sum(axis=0)}
+        groups = {} if self.groups is None else {"class_groups": self.class_units}
+        gaps = {"missing_cells": int(np.isnan(self.X).sum())} if self.has_gaps else {}
         return (
             about
             | {"class_sizes": self.class_sizes}
             | groups
+            | gaps
             | ({"doubts": "\n".join(self.doubts)} if self.doubts else {})
         )
 
     def options(self) -> dict[str, Any]:
         options = self.given._reading or {"table": self.name}
         return {name: value for name, value in options.items() if value is not None}
+
+
+def table_of(given: object, job: str) -> TableSource:
+    if not isinstance(source := source_of(given), TableSource):
+        raise InputError(f"{job} needs a table, and {source.name} is a model; use curve, or draw a Dataset from it.")
+    return source
 
 
 @dataclass(frozen=True, eq=False)

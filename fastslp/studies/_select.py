@@ -20,6 +20,7 @@ from fastslp.engine._study import Note, Study, as_label, as_list, refuse_repeats
 from fastslp.results._result import Label, Result
 from fastslp.rules._network import Coding, Network, Networks, checked_hidden
 from fastslp.rules._network_training import STOPS, Part, Run, Trainer
+from fastslp.rules._steps import filling_of
 from fastslp.sources._source import Drawable, source_of
 from fastslp.sources._splitters import classes_in
 from fastslp_kernels.base import status
@@ -188,6 +189,9 @@ class Select(Study):
         squares, mistakes = held_out = np.empty((2, len(STOPS), rows))
         runs, sums = list[Run](), dict[str, Floats]()
         for fold, (training, held) in enumerate(whole.splits(self.folds or rows)):
+            if np.isnan(whole.rows).any():
+                filled = filling_of(whole.rows[None, training.chosen]).apply(whole.rows[None])[0]
+                training, held = training._replace(rows=filled), held._replace(rows=filled)
             start = trainer.shape.start(key, number, fold)
             if self.protocol == "nested":
                 run = trainer.nested(start, training)

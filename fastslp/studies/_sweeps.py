@@ -9,6 +9,7 @@ import itertools
 import json
 import math
 import operator
+import os
 from collections.abc import Iterator, Mapping
 from numbers import Real
 from pathlib import Path
@@ -42,7 +43,9 @@ def make_grid(given: Mapping[str, Any], folder: Path) -> Grid:
         with _at("source"):
             options["source"] = parse_source(options["source"])
     if "rules" in options:
-        options["rules"] = listed_rules("rules", options["rules"])
+        rules = listed_rules("rules", options.pop("rules"))
+        if own := [rule for rule in rules if not (isinstance(rule, dict) and rule.get("name") in kind.derived_rules)]:
+            options["rules"] = own
     sweeps = _find_sweeps(kind, options)
     labels = {axis: [_label(value) for value in _get(options, places[0])] for axis, places in sweeps.items()}
     for axis, own in labels.items():
@@ -98,6 +101,9 @@ def _resolved(studies: list[Study], given: dict[str, Any], sweeps: dict[str, lis
             _shared([point["rules"][i] for point in points], rule if isinstance(rule, dict) else {})
             for i, rule in enumerate(given["rules"])
         ]
+        for i in range(len(given["rules"]), len(points[0]["rules"])):  # Derived ones, which follow the others' sweeps.
+            each = [point["rules"][i] for point in points]
+            resolved["rules"].append(_shared(each, {key: [one[key] for one in each] for key in each[0]}))
     for place in itertools.chain(*sweeps.values()):
         table = _get(resolved, place[:-1])
         table.pop(place[-1], None)  # The order of the keys is that of the axes.
@@ -158,6 +164,7 @@ def _make_study(kind: type[Study], options: dict[str, Any], folder: Path, source
         key = json.dumps(options["source"], default=str)
         with _at("source"):
             options["source"] = sources[key] = sources.get(key) or source_of(make_source(options["source"], folder))
+    options |= {name: folder / os.path.expanduser(str(options[name])) for name in kind.path_options if name in options}
     for name in ("rules", "references"):
         for number, rule in enumerate(listed_rules(name, options[name]) if options.get(name) else [], 1):
             with _at(f"entry {number} of {name}"):  # The study checks it too, but cannot say where it stands.

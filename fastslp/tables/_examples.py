@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastslp._core.errors import InputError, listing, warn
+from fastslp._core.errors import InputError, TableWarning, listing, warn
 from fastslp.tables._cells import as_cell
 from fastslp.tables._columns import Columns, Field, line_list
 from fastslp.tables._levels import Values
@@ -106,7 +106,8 @@ class Examples:
         if passed.numeric:
             warn(
                 f"In {columns.name}, skipped {line_list(passed.numeric)} as totals or notes, though numbers stand "
-                "there; if they are examples, give them labels and names like the others'."
+                "there; if they are examples, give them labels and names like the others'.",
+                TableWarning,
             )
         groups = self.group and f"{counted(len(set(self.groups or ())), 'group')} in {self.group.title(columns)}"
         everything = {"found {}": groups} | changes
@@ -150,7 +151,8 @@ def _losses(name: str, lost: Counter[str | None], kept: Counter[str]) -> str:
         if share - others > max(0.05, others, 1.96 * noise) or (share > 0.25 and lost[text] >= 10):
             warn(
                 f"In {name}, --drop-missing left out {share:.0%} of class {text!r} and {others:.0%} of the other rows "
-                f"({told}), so the rest may not be typical; give --impute, or --drop the columns with the gaps."
+                f"({told}), so the rest may not be typical; give --impute, or --drop the columns with the gaps.",
+                TableWarning,
             )
             break
     return told

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fastslp._core.arrays import Floats
-from fastslp._core.errors import InputError, listing, warn
-from fastslp.sources._dataset import Dataset
+from fastslp._core.errors import InputError, TableWarning, listing, warn
+from fastslp.sources._dataset import Dataset, as_read
 from fastslp.tables._columns import Column, Columns, Field, line_list, missing_codes
 from fastslp.tables._examples import Examples, Labels
 from fastslp.tables._label_file import join_labels
@@ -65,13 +65,19 @@ def read_features(
     X = values.matrix(rows, levels)
     if gaps.any():
         where = columns.examples(np.flatnonzero(gaps.any(axis=1)).tolist())
-        warn(f"The model fills in the missing cells in {where} of {columns.name}.")
+        warn(f"The model fills in the missing cells in {where} of {columns.name}.", TableWarning)
     if passed.notes:
-        warn(f"Skipped the titles, notes or totals in {line_list(passed.notes)} of {columns.name}.")
+        warn(f"Skipped the titles, notes or totals in {line_list(passed.notes)} of {columns.name}.", TableWarning)
     if passed.blank:
-        warn(f"Skipped the blank {line_list(passed.blank)} of {columns.name}; the rows below keep their numbers.")
+        warn(
+            f"Skipped the blank {line_list(passed.blank)} of {columns.name}; the rows below keep their numbers.",
+            TableWarning,
+        )
     if passed.numbered_header and not model.named:
-        warn(f"Took row {passed.numbered_header} of {columns.name} for a header; give --no-header if it is an example.")
+        warn(
+            f"Took row {passed.numbered_header} of {columns.name} for a header; give --no-header if it is an example.",
+            TableWarning,
+        )
     return NewRows(X, columns.row_numbers, ids)
 
 
@@ -143,8 +149,7 @@ def read_labelled(
     X = values.matrix(examples.kept, levels)
     dataset = Dataset(X, y, name=examples.name, features=features, groups=examples.groups, impute=bool(impute))
     dataset.classes, dataset.positive = tuple(classes), classes[1] if positive else None
-    dataset._assumed = examples.account(len(features), {"the positive class is {}": dataset.positive})
-    return dataset
+    return as_read(dataset, examples.account(len(features), {"the positive class is {}": dataset.positive}))
 
 
 class _Model:
@@ -260,7 +265,8 @@ class _Model:
             return Field(columns, at - 1)
         warn(
             f"The model's table had groups, and {columns.name} lacks their column, so each row counts as a subject of "
-            "its own; if it is not, give --group."
+            "its own; if it is not, give --group.",
+            TableWarning,
         )
         return None
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from fastslp._core.errors import InputError, listing, warn
+from fastslp._core.errors import InputError, TableWarning, listing, warn
 from fastslp.tables._columns import Columns
 from fastslp.tables._layout import LABEL_NAMES
 from fastslp.tables._numbers import as_text, holds_names, is_text, is_whole, lacks_label, lacks_number, meaning
@@ -66,7 +66,8 @@ def _warn_of_rivals(table: Columns, chosen: int, among: Sequence[int]) -> None:
     if rivals := [table.title(j) for j in among if j != chosen and 0 < _count_classes(table, j) <= most]:
         warn(
             f"In {table.name}, {table.title(chosen)} is taken for the labels by its position alone, and "
-            f"{listing(rivals, 3)} could hold them too; settle it with --label."
+            f"{listing(rivals, 3)} could hold them too; settle it with --label.",
+            TableWarning,
         )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fastslp._core.errors import InputError, listing, warn
+from fastslp._core.errors import InputError, TableWarning, listing, warn
 from fastslp.tables._columns import Column, Columns, Field
 from fastslp.tables._kinds import find_label, may_name_rows
 from fastslp.tables._numbers import as_text, is_text, is_whole, lacks_label, meaning, name_key
@@ -42,7 +42,10 @@ def join_labels(
     found = [places.get(name_key(cell)) for cell in columns.cells[own]]
     if unlisted := [i for i, place in enumerate(found) if place is None]:
         names = listing(list(dict.fromkeys(repr(as_text(columns.cells[own][i])) for i in unlisted)), 4)
-        warn(f"Left out {columns.examples(unlisted)} of {columns.name}, as {sheet.name} does not list {names}.")
+        warn(
+            f"Left out {columns.examples(unlisted)} of {columns.name}, as {sheet.name} does not list {names}.",
+            TableWarning,
+        )
     listed = columns.take([i for i, place in enumerate(found) if place is not None])
     listed.names_at = own
     return listed, Field(sheet.take([place for place in found if place is not None]), label_at)

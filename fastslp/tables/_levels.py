@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fastslp._core.errors import InputError, listing, warn
+from fastslp._core.errors import InputError, TableWarning, listing, warn
 from fastslp.tables._columns import Columns
 from fastslp.tables._numbers import Cell, as_text, is_number, is_text, lacks_number, meaning
 
@@ -74,7 +74,8 @@ class Values:
         if not known and (merged := [cell for cell in levels if is_text(cell) and cell != levels[cell]]):
             warn(
                 f"In {self.columns.name}, {self.columns.title(j)} has "
-                f"{listing([f'{cell!r} as {levels[cell]!r}' for cell in merged], 4)}; --exact-labels keeps them apart."
+                f"{listing([f'{cell!r} as {levels[cell]!r}' for cell in merged], 4)}; --exact-labels keeps them apart.",
+                TableWarning,
             )
         return [levels.get(cell) for cell in cells]
 
@@ -102,7 +103,8 @@ class Values:
             if lone := [repr(word) for word, count in counts.items() if count == 1]:
                 warn(
                     f"In {where}, level {listing(lone)} has one row, so a rule that inverts a covariance has no fit "
-                    "without that row; check its spelling, or join it to another level."
+                    "without that row; check its spelling, or join it to another level.",
+                    TableWarning,
                 )
             ordered = sorted(counts, key=meaning if all(map(is_number, counts)) else str)
             reference = max(ordered, key=counts.__getitem__, default=None)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from fastslp._core.arrays import Floats
-from fastslp._core.errors import InputError, listing, warn
+from fastslp._core.errors import InputError, TableWarning, listing, warn
 from fastslp.tables._columns import Column, Columns, Field
 from fastslp.tables._kinds import find_identifiers, find_label, is_plain_identifier, why_no_feature
 from fastslp.tables._subjects import find_subjects
@@ -78,7 +78,8 @@ class Roles:
         for j in (j for j, why in reasons.items() if why == "an identifier" or self.group):
             warn(
                 f"In {columns.name}, {columns.title(j)} is an identifier, and is left out; "
-                f"if it is a measurement, keep it with --use {columns.flag_value(j)}."
+                f"if it is a measurement, keep it with --use {columns.flag_value(j)}.",
+                TableWarning,
             )
 
     def check_features(self, X: Floats, sources: Sequence[int], categories: Iterable[int]) -> None:
@@ -94,5 +95,6 @@ class Roles:
         if suspects := [sources[k] for k in found if sources[k] not in settled]:
             warn(
                 f"In {columns.name}, {listing([columns.title(j) for j in suspects])} looks like an identifier, and is "
-                f"used as a feature; leave it out with --drop {','.join(map(columns.flag_value, suspects[:8]))}."
+                f"used as a feature; leave it out with --drop {','.join(map(columns.flag_value, suspects[:8]))}.",
+                TableWarning,
             )

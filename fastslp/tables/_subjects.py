@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import groupby
 
-from fastslp._core.errors import InputError, warn
+from fastslp._core.errors import InputError, TableWarning, warn
 from fastslp.tables._columns import Column, Columns, Field
 from fastslp.tables._kinds import SUBJECT, may_name_rows, why_no_feature
 from fastslp.tables._numbers import Cell, as_text, is_text, is_whole, lacks_number, name_key
@@ -36,7 +36,8 @@ def read_groups(field: Field, pattern: str | None, labels: Sequence[str | None])
         remedy = f"--group-pattern '{found[0]}' gives {found[1]:,} subjects" if found else "see --group-pattern"
         warn(
             f"In {field.table.name}, each row is a group of its own, so --group changes nothing; if the subject is "
-            f"part of a name, {remedy}."
+            f"part of a name, {remedy}.",
+            TableWarning,
         )
     return groups
 
@@ -86,7 +87,8 @@ def find_subjects(columns: Columns, among: Iterable[int], labels: Sequence[str |
         warn(
             f"In {columns.name}, {columns.title(j)} seems to name {count:,} subjects with several examples each. "
             f"A subject on both sides of a split makes the error too low; if they are subjects, give {flags}"
-            + (f" (or --use {columns.flag_value(j)} if it is a feature)." if j in found else " to keep each together.")
+            + (f" (or --use {columns.flag_value(j)} if it is a feature)." if j in found else " to keep each together."),
+            TableWarning,
         )
     return found
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastslp._core.errors import InputError, listing, warn
-from fastslp.sources._dataset import Dataset
+from fastslp._core.errors import InputError, TableWarning, listing, warn
+from fastslp.sources._dataset import Dataset, as_read
 from fastslp.tables._columns import Column, Field, missing_codes
 from fastslp.tables._examples import Examples, Labels, counted
 from fastslp.tables._label_file import join_labels
@@ -123,7 +123,7 @@ def read_table(
     )
     levels = {j: found for j, found in levels.items() if j not in roles.dropped}
     dropped = sorted(roles.dropped.items())
-    dataset._assumed = examples.account(
+    assumed = examples.account(
         len(features),
         {
             "the positive class is {}": dataset.positive,
@@ -133,7 +133,7 @@ def read_table(
         },
     )
     if columns.is_frame or roles.label.table.is_frame:
-        return dataset
+        return as_read(dataset, assumed)
 
     further = {
         "use": [j + 1 for j in roles.used],
@@ -146,7 +146,7 @@ def read_table(
         "transpose": bool(transpose),
         "labels": labels is not None and os.fspath(labels),
     }
-    dataset._reading = {
+    reading = {
         "table": os.fspath(table),
         "label": roles.label.j + 1,
         "drop": [j + 1 for j, _ in dropped if j not in values.features],
@@ -160,7 +160,7 @@ def read_table(
         "encoding": encoding,
         "skip": int(skip),
     } | {name: value for name, value in further.items() if value}
-    dataset._found = {
+    found = {
         "named": columns.headings is not None,
         "label": roles.label.heading,
         "group": group_in and group_in.heading,
@@ -168,7 +168,7 @@ def read_table(
         "classes": sorted(set(examples.y)),
         "levels": {columns.names[j]: levels[j] for j in levels},
     }
-    return dataset
+    return as_read(dataset, assumed, reading, found)
 
 
 def _check_classes(label: Field, counts: Counter[str], picked: list[str] | None) -> None:
@@ -186,4 +186,7 @@ def _check_classes(label: Field, counts: Counter[str], picked: list[str] | None)
             "name the column of classes with --label."
         )
     if lone := [repr(text) for text, count in counts.items() if count == 1]:
-        warn(f"In {name}, class {listing(lone)} has one row; check its spelling, or pick others with --classes.")
+        warn(
+            f"In {name}, class {listing(lone)} has one row; check its spelling, or pick others with --classes.",
+            TableWarning,
+        )

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import pairwise, zip_longest
 
-from fastslp._core.errors import InputError, listing, warn
+from fastslp._core.errors import InputError, TableWarning, listing, warn
 from fastslp.tables._cells import Grid, Row
 from fastslp.tables._columns import Columns, PassedOver, line_list
 from fastslp.tables._layout import refuse_ragged
@@ -40,7 +40,10 @@ def turn(name: str, grid: Grid, header: bool | None, expected: Collection[str]) 
     best = max(headings, key=lambda k: (len(wanted.intersection(headings[k])), len(set(headings[k]))), default=None)
     if idle := [k for k in worded if k != best]:
         titles = listing(list(dict.fromkeys(repr(as_text(filled[k][0])) for k in idle)), 4) if header else "no names"
-        warn(f"Left out {line_list([k + 1 for k in idle], 'column', 4)} of {name} ({titles}), for holding words.")
+        warn(
+            f"Left out {line_list([k + 1 for k in idle], 'column', 4)} of {name} ({titles}), for holding words.",
+            TableWarning,
+        )
     used = {row.line for row in rows}
     return Columns(
         name,

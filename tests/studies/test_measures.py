@@ -7,7 +7,7 @@ from scipy.special import ndtr
 from sklearn.metrics import roc_auc_score
 
 import fastslp as fs
-from fastslp.measures._auc import won_pairs
+from fastslp.measures._auc import outranked
 
 ALL = ["auc", "error", "sensitivity", "specificity"]
 UNEQUAL = fs.Gaussian([[0, 0], [2, 1]], [np.eye(2), [[4, 1], [1, 2]]])
@@ -18,7 +18,7 @@ def test_pairs_are_counted_with_their_weights_and_a_tie_as_a_half(rows):
     scores, is_positive, weights = np.array(rows, float).T
     negatives, positives = weights * (1 - is_positive), weights * is_positive
     expected = positives @ (np.sign(scores[:, None] - scores) + 1) @ negatives / 2
-    assert won_pairs(scores, negatives, positives) == expected
+    assert outranked(scores, negatives) @ positives == expected
 
 
 def test_measures_of_a_hyperplane_on_a_model_are_exact():

@@ -1,0 +1,62 @@
+import contextlib
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fastslp._core.errors import InputError
+from fastslp._core.ties import TOLERANCE
+from fastslp.cli._flags import Rules, StudyFlags, TableFlags, given
+from fastslp.cli._output import keeping_notes, say
+from fastslp.cli._studies import conduct
+
+_FROM_THE_MODEL = ("use", "classes", "exact_labels", "positive", "categorical", "impute")
+
+
+def evaluate(
+    source: Annotated[str, Argument(metavar="TABLE", help="Rows with labels: CSV, TSV, text or xlsx.")],
+    running: StudyFlags,
+    table: TableFlags,
+    rules: Rules = None,
+    folds: Annotated[int | None, Option(help="10 by default; fewer if a class has fewer rows or groups.")] = None,
+    repeats: Annotated[int | None, Option(help="How often the folds are dealt anew; 3 by default.")] = None,
+    permutations: Annotated[int | None, Option(help="Shuffles of the labels, for a p-value.")] = None,
+    prevalence: Annotated[float | None, Option(help="For the predictive values; the table's by default.")] = None,
+    model: Annotated[Path | None, Option(metavar="FILE", help="Score this model from fit, in place of rules.")] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Write one HTML page, with a methods paragraph.")
+    ] = None,
+) -> None:
+    """How good is each rule on this table? Estimates for new subjects, with intervals."""
+    from fastslp._core.files import located
+    from fastslp.results._figures import report_file, subject_of
+    from fastslp.studies._evaluate import Evaluate
+
+    for name in given(folds=folds, repeats=repeats) if model else ():
+        raise InputError(f"--model is scored as it stands, without folds; leave out --{name}.")
+    if report and located(report) in map(located, filter(None, [running.out, running.plot, model, source])):
+        raise InputError(f"--report names {report}, as another option does; give it a name of its own.")
+    with contextlib.ExitStack() as stack, keeping_notes() as notes:
+        rows = table.source(source) if model is None else _for_model(source, model, table)
+        options = given(rules=rules, folds=folds, repeats=repeats, permutations=permutations, prevalence=prevalence)
+        study = Evaluate(rows, model=model, **options)
+        if report:
+            subject = subject_of(study.kind, [study.source.record()])
+            write = stack.enter_context(report_file(report, subject, running.overwrite))
+        result = conduct(study, running, TOLERANCE)
+        if report:
+            write(result, [study.source.assumed, *notes])
+            say(f"Wrote {report}.")
+
+
+def _for_model(source: str, path: Path, flags: TableFlags) -> object:
+    from fastslp.models._file import read_model
+    from fastslp.sources._source import source_of
+    from fastslp.tables._features import read_labelled
+
+    for name in flags.given().keys() & _FROM_THE_MODEL:
+        raise InputError(f"The model remembers how its table was read; leave out --{name.replace('_', '-')}.")
+    model = read_model(path)
+    rows = source_of(read_labelled(source, model.features, model.table["reading"], model.classes, **flags.given()))
+    say(rows.assumed)
+    return rows

@@ -1,0 +1,261 @@
+"""How good each rule is on one table. Replicate 0 has the table's own labels, and each further one shuffles them."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from fastslp._core.arrays import Array, Floats, Integers, mean_in_order
+from fastslp._core.errors import InputError, NoFitWarning, real_number, warn, whole_number
+from fastslp._core.files import PathLike
+from fastslp._core.parts import Split
+from fastslp._core.sizes import size_label
+from fastslp._core.status import reason
+from fastslp._core.streams import stream_key
+from fastslp.engine._grid import Grid
+from fastslp.engine._runner import run
+from fastslp.engine._running import Running
+from fastslp.engine._study import Note, as_label
+from fastslp.measures._auc import outranked, roc_curve
+from fastslp.models._file import read_model
+from fastslp.models._model import in_model_order
+from fastslp.results._result import Label, Result
+from fastslp.rules._fit import why_no_fit
+from fastslp.rules._learner import Learner
+from fastslp.rules._validation import BATCH_FLOATS, Batch, Predictions, as_it_stands, batches, best_of
+from fastslp.sources._source import Drawable
+from fastslp.sources._splitters import Folds, chance_of, equal_weights, shuffled_labels
+from fastslp.sources._table import TableSource, table_of
+from fastslp.studies._members import RuleStudy
+from fastslp_kernels.base import status
+
+DEFAULT_RULES = ("blend", "logistic:transform=zscore", "rda:transform=zscore")
+MOST_PERMUTATIONS = 10**6
+FALSE_ALARMS = np.linspace(0, 1, 201).round(3)
+
+
+def evaluate(
+    table: Drawable,
+    rules: Iterable[Any] | None = None,
+    *,
+    folds: int = 10,
+    repeats: int = 3,
+    permutations: int = 0,
+    prevalence: float | None = None,
+    model: PathLike | None = None,
+    **running: Unpack[Running],
+) -> Result:
+    """Estimates how each rule, fitted to all of a table's rows, would do on new subjects, with 95% intervals.
+
+    Every step and choice is made inside stratified folds, which keep each group whole. With several rules, the rule
+    `best` is the choice among them, made inside the folds too. Of two classes, the second is the positive one.
+
+    Args:
+        table: A `Dataset`, as `read_table` gives.
+        rules: As for `learning_curve`; `blend`, and `logistic` and `rda` on z-scores, by default.
+        folds: There are fewer if a class has fewer rows or groups.
+        repeats: How often the folds are dealt anew.
+        permutations: Repeat it all on so many shuffles of the labels, for a p-value.
+        prevalence: The positive class's share, for the predictive values; the table's by default.
+        model: In place of rules, a file from `fastslp fit`, which is scored on the table as it stands.
+        **running: `seed`, `workers`, `executor`, `out` and `overwrite`.
+
+    Returns:
+        A result whose `summary()` has `rule`, `measure`, `estimate`, `low`, `high` and `p_value`, and whose
+        `compare(first, second)` gives a paired difference.
+
+    Examples:
+        >>> table = fs.Dataset(*fs.Gaussian.spherical(5, 2).draw(30, seed=1))
+        >>> fs.evaluate(table, ["fisher"], seed=1).summary()["measure"].tolist()
+        ['error', 'sensitivity', 'specificity', 'auc', 'ppv', 'npv']
+    """
+    for name in ("replicates", "target_se"):
+        if running.get(name) is not None:
+            raise InputError(f"evaluate has no {name}; give repeats, or permutations.")
+    options: dict[str, Any] = {"folds": folds, "repeats": repeats, "permutations": permutations, "model": model}
+    return run(Grid.single(Evaluate(table, rules=rules, prevalence=prevalence, **options)), **running)
+
+
+class Evaluate(RuleStudy):
+    kind = "evaluate"
+    free_options = ("prevalence", "model")
+    derived_rules = ("best", "model")
+    path_options = ("model",)
+    precise_quantity = None
+    source: TableSource
+
+    def __init__(
+        self,
+        source: object,
+        *,
+        rules: object = None,
+        folds: int = 10,
+        repeats: int = 3,
+        permutations: int = 0,
+        prevalence: float | None = None,
+        model: PathLike | None = None,
+    ):
+        self.source, self.model = table_of(source, "evaluate"), model and os.fspath(model)
+        self.folds, self.repeats = whole_number("folds", folds, 2), whole_number("repeats", repeats, most=1000)
+        self.default_replicates = 1 + whole_number("permutations", permutations, 0, MOST_PERMUTATIONS)
+        self.prevalence = None if prevalence is None else self._checked_prevalence(prevalence)
+        self.counts = [tuple(self.source.class_sizes.tolist())]
+        self.groups = [size_label(self.counts[0])]
+        if self.model:
+            self._take_model(self.model, rules)
+        else:
+            self._take_rules(rules)
+
+    def _checked_prevalence(self, prevalence: float) -> float:
+        if len(self.source.classes) > 2:
+            raise InputError("A prevalence needs two classes; name those to detect with --positive.")
+        if not 0 < real_number("The prevalence", prevalence) < 1:
+            raise InputError(f"The prevalence is {prevalence:g}; give a share between 0 and 1, as 0.1 for 10%.")
+        return float(prevalence)
+
+    def _take_model(self, path: str, rules: object) -> None:
+        if rules is not None:
+            raise InputError("A model is scored as it stands, and rules are cross-validated; give one of the two.")
+        model = read_model(path)
+        self.source = in_model_order(self.source, model)
+        self.counts = [tuple(self.source.class_sizes.tolist())]
+        self.groups, self.is_refitted = (
+            [size_label(self.counts[0])],
+            model.table["hash"] == self.source.record()["hash"],
+        )
+        self.take_rules([as_it_stands(model.fit, self.source.p, os.path.basename(path))])
+
+    def _take_rules(self, rules: object) -> None:
+        table, self.is_refitted = self.source, False
+        if (fewest := int(table.class_units.min())) < 2:
+            label, unit = table.classes[table.class_units.argmin()], "row" if table.groups is None else "group"
+            raise InputError(f"Class {label!r} has only one {unit}, so no fold can both learn and test it; add more.")
+        self.folds = min(self.folds, fewest)
+        self.take_rules(self._default_rules() if rules is None else rules)
+        for learner in (learner for learner in self.learners if learner.is_oracle):
+            raise InputError(f"{learner} is an oracle, which chooses by the rows that test it; use another option.")
+        if len(self.learners) > 1:
+            self.take_rules([*self.learners, best_of(self.learners)])
+
+    def _default_rules(self) -> list[str]:
+        usable = []
+        for rule in DEFAULT_RULES:
+            try:
+                Learner(rule).check(self.source.setting(self.counts))
+            except InputError as refusal:
+                warn(f"{rule} is left out. {refusal}")
+            else:
+                usable.append(rule)
+        return usable
+
+    def options(self) -> dict[str, Any]:
+        own = {"model": self.model} if self.model else {"folds": self.folds, "repeats": self.repeats}
+        stated = {} if self.prevalence is None else {"prevalence": self.prevalence}
+        return {"rules": [learner.resolved() for learner in self.learners], **own, **stated}
+
+    def spare_label(self, entry: Any) -> Label | None:
+        return f"best of {entry['among']} ({stream_key(0, repr(entry), ()) % 16**4:04x})" if "of" in entry else None
+
+    def axes(self) -> dict[str, Sequence[Label]]:
+        classes = [as_label(name) for name in self.source.classes]
+        roc = {"false_alarms": FALSE_ALARMS.tolist()} if len(classes) == 2 else {}
+        return {"class": classes, "predicted": classes, "subject": range(self.source.class_units.sum()), **roc}
+
+    def quantities(self) -> dict[str, tuple[str, ...]]:
+        return {"error": (), "class_error": ("class",), **({"auc": ()} if len(self.source.classes) == 2 else {})}
+
+    def first_quantities(self) -> dict[str, tuple[str, ...]]:
+        ranks = {"subject_auc": ("subject",), "roc": ("false_alarms",)} if len(self.source.classes) == 2 else {}
+        return {"confusion": ("class", "predicted"), "subject_error": ("subject",), **ranks}
+
+    def constants(self) -> dict[str, tuple[tuple[str, ...], Array]]:
+        return {"class_subjects": (("class",), np.tile(self.source.class_units * 1.0, (len(self.learners), 1, 1)))}
+
+    def working_floats(self, group: int) -> int:
+        n, p = len(self.source.y), self.source.p
+        return max(BATCH_FLOATS, *(learner.working_floats(n, p) for learner in self.learners))
+
+    def compute(
+        self, group: int, members: Sequence[int], seed: int, first: int, count: int
+    ) -> Iterator[dict[str, Array]]:
+        found = [self._replicate(members, seed, number) for number in range(first, first + count)]
+        blank = {"error": np.nan, "auc": np.nan, "class_error": np.full(len(self.source.classes), np.nan)}
+        for each in zip(*found, strict=True):
+            names = "status", *self.quantities()
+            values = {name: np.array([one.get(name, blank.get(name)) for one in each]) for name in names}
+            yield values | {name: each[0][name] for name in self.first_quantities() if name in each[0]}
+
+    def _batches(self, seed: int, number: int) -> tuple[Integers, list[Split], Iterator[Batch]]:
+        table, chance = self.source, chance_of(stream_key(seed, "evaluate", self.counts[0]), number)
+        labels = shuffled_labels(table.y, table.groups, chance) if number else table.y
+        if self.model:
+            splits = [Split(*[np.argsort(labels, kind="stable")] * 2)]
+        else:
+            splits = [one for _ in range(self.repeats) for one in Folds(self.folds).split(labels, table.groups, chance)]
+        return labels, splits, batches(table, labels, splits, seed, number, self.learners)
+
+    def _predictions(self, members: Sequence[int], seed: int, number: int) -> tuple[Integers, list[Predictions]]:
+        labels, splits, parts = self._batches(seed, number)
+        found = [Predictions(splits, len(self.source.classes), with_spreads=number == 0) for _ in members]
+        for batch in parts:
+            for member, own in zip(members, found, strict=True):
+                if own.code == status.DONE:
+                    own.add(batch, self.learners[member])
+        return labels, found
+
+    def _replicate(self, members: Sequence[int], seed: int, number: int) -> list[dict[str, Any]]:
+        labels, found = self._predictions(members, seed, number)
+        weights = equal_weights(labels, self.source.groups)
+        return [
+            {"status": np.int8(own.code)}
+            | (self._measured(own, labels, weights, number == 0) if own.code == status.DONE else {})
+            for own in found
+        ]
+
+    def _measured(self, found: Predictions, labels: Integers, weights: Floats, in_full: bool) -> dict[str, Any]:
+        """Each subject weighs the same within its class. The AUC is over the pairs within each fold."""
+        classes, truth, shares = found.classes, labels[found.rows], weights[found.rows] * (found.rows >= 0)
+        confusion = np.bincount((truth * classes + found.predicted).ravel(), shares.ravel(), classes**2)
+        confusion = confusion.reshape(classes, classes)
+        by_class = (confusion * (1 - np.eye(classes))).sum(axis=1) / confusion.sum(axis=1)
+        values: dict[str, Any] = {"class_error": by_class, "error": mean_in_order(by_class)}
+        if classes == 2:
+            negatives, positives, scores = shares * (truth == 0), shares * (truth == 1), found.scores[:, 0]
+            won = np.where(truth == 1, outranked(scores, negatives), outranked(-scores, positives)) * shares
+            met = np.where(truth == 1, negatives.sum(axis=1)[:, None], positives.sum(axis=1)[:, None]) * shares
+            values["auc"] = won.sum() / (met.sum() or np.nan)
+        if not in_full:
+            return values
+        groups = np.arange(len(labels)) if self.source.groups is None else self.source.groups
+        subjects = np.unique(labels * len(labels) + groups, return_inverse=True)[1][found.rows]
+
+        def by_subject(values: Floats) -> Floats:
+            return np.asarray(np.bincount(subjects.ravel(), values.ravel()))
+
+        values["confusion"] = confusion * (self.source.class_units / confusion.sum(axis=1))[:, None]
+        values["subject_error"] = by_subject(shares * (found.predicted != truth)) / by_subject(shares)
+        if classes == 2:
+            # A subject's part in the AUC, such that each class's mean is the AUC itself.
+            usual = np.repeat((met.sum() or np.nan) / 2 / self.source.class_units, self.source.class_units)
+            values["subject_auc"] = values["auc"] + by_subject(won - values["auc"] * met) / usual
+            rows, (scaled,) = found.pooled()
+            values["roc"] = roc_curve(scaled, labels[rows], weights[rows], FALSE_ALARMS)
+        return values
+
+    def cell_notes(self, member: int, group: int, values: Mapping[str, Array], seed: int) -> list[Note]:
+        notes: list[Note] = []
+        if values["status"][0] > status.DONE:
+            notes.append(NoFitWarning(f"no figures, since a fold has no fit: {self._why_no_fit(member, seed)}."))
+        if self.is_refitted:
+            notes.append("this is the table that the model was fitted to, so the figures flatter it; use a new table.")
+        return notes
+
+    def _why_no_fit(self, member: int, seed: int) -> str:
+        if (key := (member, 0, 0)) not in self._diagnoses:
+            learner, self._diagnoses[key] = self.learners[member], reason(status.TOO_FEW_GROUPS)
+            for sets in (batch.sets for batch in self._batches(seed, 0)[2] if all(batch.sets.counts)):
+                if (code := int((fit := learner.fit(sets)).status.max())) != status.DONE:
+                    self._diagnoses[key] = why_no_fit(learner, sets, fit, code)
+                    break
+        return self._diagnoses[key]
