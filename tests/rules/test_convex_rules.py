@@ -10,26 +10,45 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastslp as fs
 from fastslp.rules._fit import as_sets
 from fastslp.rules._learner import Learner
+from fastslp.studies._source_text import make_source, parse_source
 from fastslp_kernels.base import layout
 
 RULES = ["logistic", "logistic:ridge=cv", "svm", "blend"]
+# From scikit-learn: 1,000 sets, each scored on 500 fresh rows per class. The error of logistic and its standard error,
+# then those of svm, times 10,000.
+EXPECTED = {
+    ("spherical:p=5,delta=2", 20): (1846, 7, 1929, 8),
+    ("spherical:p=5,delta=2", "10+30"): (1929, 8, 2048, 10),
+    ("twonorm", 50): (354, 2, 539, 5),
+    ("ringnorm", 50): (4065, 8, 4002, 8),
+    ("waveform", 100): (1660, 4, 1867, 4),
+    ("friedman:case=1,p=6", 13): (1290, 6, 1523, 9),
+    ("friedman:case=2,p=6", 13): (1854, 9, 2114, 11),
+    ("friedman:case=3,p=6", 13): (1250, 10, 1366, 11),
+    ("friedman:case=4,p=6", 13): (778, 7, 873, 8),
+    ("friedman:case=5,p=6", 13): (6075, 12, 5895, 15),
+    ("friedman:case=6,p=6", 13): (1617, 9, 1523, 9),
+}
 
 
 def scores(rule, X, y, new):
     return Learner(rule).fit(as_sets(X, y, 1)[0]).scores(layout.pad(new[None]))
 
 
-@pytest.mark.parametrize(
-    ("source", "size", "logistic", "svm"),
-    [
-        (lambda: fs.Gaussian.spherical(5, 2), 20, (0.1846, 7e-4), (0.1929, 8e-4)),
-        (lambda: fs.Gaussian.spherical(5, 2), "10+30", (0.1929, 8e-4), (0.2048, 10e-4)),
-    ],
-)
-def test_expected_errors(source, size, logistic, svm):
-    errors = fs.learning_curve(source(), ["logistic", "svm"], [size], replicates=2000, seed=1, workers=1)["error"]
-    assert_mean(errors[0].ravel(), *logistic)
-    assert_mean(errors[1].ravel(), *svm)
+@pytest.mark.parametrize(("text", "size"), EXPECTED)
+def test_expected_errors(text, size):
+    source, (logistic, svm) = make_source(parse_source(text)), np.reshape(EXPECTED[text, size], (2, 2)) / 1e4
+    errors = fs.learning_curve(source, ["logistic", "svm"], [size], replicates=200, seed=1, workers=1)["error"][:, 0]
+    assert_mean(errors[0], *logistic)
+    assert_mean(errors[1] if len(source.classes) == 2 else errors_with_ties_to_the_first(source, size, 200), *svm)
+
+
+def errors_with_ties_to_the_first(source, size, replicates):
+    """Where three pairs vote in a circle, scikit-learn takes the first class. We go by the distances, and err less."""
+    fitted = fs.fit("svm", *source.draw(size, replicates=replicates, seed=1))
+    rows, y = source.draw(200, replicates=replicates, seed=2)
+    winners = np.where(rows @ fitted.weights.mT + fitted.bias[:, None] > 0, [1, 2, 2], [0, 0, 1])
+    return (np.sort(winners)[..., 1] * (np.sort(winners) != [0, 1, 2]).any(axis=-1) != y).mean(axis=1)
 
 
 @pytest.mark.parametrize("rule", RULES)

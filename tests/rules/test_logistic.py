@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import naive_convex as naive
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax
@@ -59,6 +60,14 @@ def test_without_a_ridge_there_is_a_fit_just_where_the_classes_overlap(counts, p
     assert_array_equal(found.status == status.SEPARABLE, ~exists)
     r = np.flatnonzero(found.status == status.DONE)[0]
     assert_allclose(found.hyperplanes()[0][r, 0, :, :p], log_odds(naive.logistic(X[r], y, 0))[:, :p], atol=1e-7)
+
+
+def test_the_dependent_columns_are_named():
+    (X,), y = naive.random_sets((20, 20), 1)
+    table = pd.DataFrame(np.c_[X, np.eye(3)[np.arange(40) % 3], y], columns=["age", "red", "green", "blue", "ill"])
+    with pytest.warns(fs.FastslpWarning, match="'red', 'green'.* 'blue'") as caught:
+        fs.fit("logistic:ridge=0", table, y)
+    assert "age" not in str(caught[0].message) and "'ill'" not in str(caught[0].message)
 
 
 def test_a_word_that_only_one_class_uses_leaves_no_fit():
