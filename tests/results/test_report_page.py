@@ -1,0 +1,65 @@
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import fastslp as fs
+
+HOSTILE = "<script>document.title='$title'</script> & <b>ill"
+PROBE = """<pre id="probe"></pre><script>addEventListener("load", () => { probe.textContent = JSON.stringify({
+    title: document.title, scripts: document.scripts.length, bold: document.querySelectorAll("b").length,
+    image: document.images[0].naturalWidth, fetched: performance.getEntriesByType("resource").length,
+    overflow: document.documentElement.scrollWidth - innerWidth, methods: methods.innerText,
+    cells: [...document.querySelector("table").rows].map(row => [...row.cells].map(cell => cell.innerText)),
+}); });</script>"""
+
+
+@pytest.fixture
+def asked(command):
+    X, y = fs.Gaussian.spherical(3, 2).draw(24, seed=1)
+    frame = pd.DataFrame(X, columns=list("uvw")).assign(state=[[" well", HOSTILE][k] for k in y])
+    frame.loc[3, "v"] = None
+    frame.assign(person=[f"p{i // 2}" for i in range(48)]).to_csv("t.csv", index=False)
+    table = "t.csv", "--label", "state", "--positive", HOSTILE, "--group", "person", "--impute"
+    return "evaluate", *table, "--rule", "fisher", "--rule", "euclidean", "--permutations", 4, "--seed", 1
+
+
+def test_a_report_replaces_only_itself_and_says_what_was_done(command, asked):
+    assert [command(*asked, "--report", "r.html")[0] for _ in range(2)] == [0, 0]
+    methods = html.unescape(re.search('id="methods">(.*)</p>', Path("r.html").read_text())[1])
+    for fact in (
+        "48 observations of 3 features",
+        "12 of class well",
+        "10-fold",
+        "in one fold",
+        "(1 cells)",
+        "4 permut",
+    ):
+        assert fact in methods
+    Path("mine.html").write_text("my page")
+    assert "--overwrite" in command(*asked, "--report", "mine.html")[2] and Path("mine.html").read_text() == "my page"
+    assert ".html or .htm" in command(*asked, "--report", "r.pdf")[2]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_browser_shows_the_figures_and_the_users_text_as_text(command, asked, tmp_path):
+    rows = json.loads(command(*asked, "--report", "r.html", "--format", "json")[1])
+    page = tmp_path / "probed.html"
+    page.write_text(Path("r.html").read_text().replace("</body>", PROBE + "</body>"))
+    quiet = "disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+    flags = [f"--{name}" for name in quiet.split() + ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)]
+    line = ["chromium", "--headless", *flags, f"--user-data-dir={tmp_path / 'profile'}", "--window-size=500,800"]
+    dom = subprocess.run([*line, "--dump-dom", page.as_uri()], capture_output=True, text=True, timeout=120).stdout
+    seen = json.loads(html.unescape(re.search('id="probe">(.*?)</pre>', dom)[1]))
+    assert (seen["title"], seen["scripts"], seen["bold"], seen["fetched"]) == ("Evaluation of t", 1, 0, 0)
+    assert seen["image"] > 1000 and seen["overflow"] <= 0 and HOSTILE in seen["methods"]
+    assert [cells[2:5] for cells in seen["cells"][1:]] == [
+        [f"{row[name]:.3f}" for name in ("estimate", "low", "high")] for row in rows
+    ]
