@@ -144,6 +144,7 @@ class Ledger:
             point, member, group = cell
             study = self.grid.studies[point]
             values = {name: self.values(name, *cell)[..., : ends[cell]] for name in ("status", *study.quantities())}
+            values |= {name: self.whole[name][self._index(*cell)] for name in study.first_quantities()}
             lines = [*study.cell_notes(member, group, values, self.whole.seed), *filter(None, [extra.get(cell)])]
             self.categories |= {str(line): type(line) for line in lines if not isinstance(line, str)}
             self.whole["note"][self._index(*cell)] = "\n".join(map(str, lines))

@@ -72,5 +72,6 @@ def difference(gaps: Floats, n: Integers, weights: Floats, factor: float) -> Int
     """
     classes = np.split(gaps, np.cumsum(n)[:-1])
     estimate = float(weights @ [own.mean() for own in classes])
-    reach = Z * math.sqrt(factor * weights**2 @ [(own.var() * own.size + 1) / own.size**2 for own in classes])
+    unseen = np.minimum(weights**2, 1 / np.count_nonzero(weights) ** 2) / n**2
+    reach = Z * math.sqrt(factor * (weights**2 @ [own.var() / own.size for own in classes] + unseen.sum()))
     return Interval(estimate, estimate - reach, estimate + reach)

@@ -155,6 +155,10 @@ class _Best(Rule):
     def _resolved(self) -> dict[str, Any]:
         return {"name": self.name, "among": len(self._among), "of": [learner.identity for learner in self._among]}
 
+    @property
+    def _extras(self) -> tuple[str, ...]:
+        return ("choice",)
+
     def _working_floats(self, n: int, p: int) -> int:
         return sum(learner.working_floats(n, p) for learner in self._among)
 
@@ -177,7 +181,7 @@ class _Best(Rule):
                 own[part] += np.where(fit.status == status.DONE, wrong.sum(axis=1), np.inf)
         choice = errors.round(9).argmin(axis=0)
         codes = np.where(is_validated & (errors.min(axis=0) < np.inf), status.DONE, status.TOO_FEW_ROWS)
-        return _Chosen(fits, choice, codes.astype(np.int8))
+        return _Chosen(fits, choice, codes.astype(np.int8), {"choice": choice * 1.0})
 
 
 @dataclass(eq=False)

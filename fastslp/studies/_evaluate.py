@@ -160,14 +160,16 @@ class Evaluate(RuleStudy):
     def axes(self) -> dict[str, Sequence[Label]]:
         classes = [as_label(name) for name in self.source.classes]
         roc = {"false_alarms": FALSE_ALARMS.tolist()} if len(classes) == 2 else {}
-        return {"class": classes, "predicted": classes, "subject": range(self.source.class_units.sum()), **roc}
+        counted = {"subject": range(self.source.class_units.sum()), "fold": range(self.folds * self.repeats)}
+        return {"class": classes, "predicted": classes, **counted, **roc}
 
     def quantities(self) -> dict[str, tuple[str, ...]]:
         return {"error": (), "class_error": ("class",), **({"auc": ()} if len(self.source.classes) == 2 else {})}
 
     def first_quantities(self) -> dict[str, tuple[str, ...]]:
         ranks = {"subject_auc": ("subject",), "roc": ("false_alarms",)} if len(self.source.classes) == 2 else {}
-        return {"confusion": ("class", "predicted"), "subject_error": ("subject",), **ranks}
+        extras = {name: ("fold",) for learner in self.learners for name in learner.extras}
+        return {"confusion": ("class", "predicted"), "subject_error": ("subject",), **ranks, **extras}
 
     def constants(self) -> dict[str, tuple[tuple[str, ...], Array]]:
         return {"class_subjects": (("class",), np.tile(self.source.class_units * 1.0, (len(self.learners), 1, 1)))}
@@ -227,6 +229,8 @@ class Evaluate(RuleStudy):
             values["auc"] = won.sum() / (met.sum() or np.nan)
         if not in_full:
             return values
+        lacking = self.folds * self.repeats - len(found.status)  # With groups, a fold may get nothing.
+        values |= {name: np.append(own, [np.nan] * lacking) for name, own in found.extras.items()}
         groups = np.arange(len(labels)) if self.source.groups is None else self.source.groups
         subjects = np.unique(labels * len(labels) + groups, return_inverse=True)[1][found.rows]
 
@@ -247,6 +251,8 @@ class Evaluate(RuleStudy):
         notes: list[Note] = []
         if values["status"][0] > status.DONE:
             notes.append(NoFitWarning(f"no figures, since a fold has no fit: {self._why_no_fit(member, seed)}."))
+        if values["status"][0] == status.DONE:
+            notes += self.learners[member].notes({name: values[name] for name in self.learners[member].extras})
         if self.is_refitted:
             notes.append("this is the table that the model was fitted to, so the figures flatter it; use a new table.")
         return notes

@@ -137,6 +137,12 @@ def test_best_takes_the_rule_that_the_inner_folds_favour():
         result = fs.evaluate(fs.Dataset(X, y), [wrong_way, "max-margin:features=1", "fisher"], seed=1)
     assert np.isnan(result["error"][1]).all() and "fisher has the least" in result.conclusion()
     np.testing.assert_array_equal(result["subject_auc"][3], result["subject_auc"][2])
+    assert result["choice"][3, 0].tolist() == [2] * 30
+
+
+def test_a_rules_own_warnings_are_passed_on():
+    with pytest.warns(fs.FastslpWarning, match="look like probabilities"):
+        fs.evaluate(TABLE, [Custom(lambda X, y: lambda rows: 1 / (1 + np.exp(rows[:, 0])))], repeats=1, seed=1)
 
 
 @pytest.mark.filterwarnings("ignore::fastslp.TableWarning")
