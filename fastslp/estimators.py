@@ -63,7 +63,17 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._fit = from_hyperplanes(self.coef_[None], self.intercept_[None], len(self.classes_))
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fits rows X [n, p] with labels y [n], of two classes or more."""
+        """Fits rows X [n, p] with labels y [n], of two classes or more.
+
+        Args:
+            X: An array or a frame of finite numbers.
+            y: A label for each row.
+
+        Examples:
+            >>> model = fs.estimators.RuleClassifier("fisher").fit([[0], [1], [2], [4], [5], [6]], list("aaabbb"))
+            >>> model.coef_, model.intercept_
+            (array([[4.]]), array([-12.]))
+        """
         # A fit that fails must not leave the last one to answer for the new features.
         for name in ("classes_", "stopped_at_", "coef_", "intercept_"):
             self.__dict__.pop(name, None)
@@ -91,7 +101,16 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._fit, rows
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        """For two classes [rows], positive for `classes_[1]`. For more, [rows, classes]: the largest is predicted."""
+        """For two classes [rows], positive for `classes_[1]`. For more, [rows, classes]: the largest is predicted.
+
+        Args:
+            X: New rows, with the features of the fit.
+
+        Examples:
+            >>> model = fs.estimators.RuleClassifier("fisher").fit([[0], [1], [2], [4], [5], [6]], list("aaabbb"))
+            >>> model.decision_function([[2], [5]])
+            array([-4.,  8.])
+        """
         return decisions(*self._applied(X))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -99,6 +118,14 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         It is a logistic curve of the scores, fitted by cross-validation when it is first needed. The curve passes
         through the threshold, so the likeliest class is the one predicted.
+
+        Args:
+            X: New rows, with the features of the fit.
+
+        Examples:
+            >>> model = fs.estimators.RuleClassifier("fisher").fit([[0], [1], [2], [4], [5], [6]], list("aaabbb"))
+            >>> model.predict_proba([[3]]).round(2)
+            array([[0.5, 0.5]])
         """
         scores = self.decision_function(X)
         if not hasattr(self, "_calibration"):
@@ -106,7 +133,16 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._calibration.get().probabilities(scores)
 
     def predict(self, X: ArrayLike) -> Array:
-        """The label of each row of X [rows, p]."""
+        """The label of each row of X [rows, p].
+
+        Args:
+            X: New rows, with the features of the fit.
+
+        Examples:
+            >>> model = fs.estimators.RuleClassifier("fisher").fit([[0], [1], [2], [4], [5], [6]], list("aaabbb"))
+            >>> model.predict([[2], [5]]).tolist()
+            ['a', 'b']
+        """
         chosen = predictions(*self._applied(X))
         return np.asarray(self.classes_[chosen])
 
@@ -119,12 +155,22 @@ class RuleClassifier(_Classifier):
 
     A perceptron has `balance` on unless the rule turns it off. An oracle is refused.
 
+    Args:
+        rule: Text, or one of `fastslp.rules`.
+        random_state: The seed, or a `RandomState` to draw it from.
+
     Attributes:
         coef_: The weights in the original units, [pair, p], for the pairs of classes (0, 1), (0, 2), ..., (1, 2), ...
+            A rule that is not linear has none.
         intercept_: The biases, [pair]. A positive score is a vote for the pair's second class.
         rule_: The rule that was fitted.
-        seed_: The seed, which matters only to rules that draw.
+        seed_: The seed, which matters to rules that draw, and to the folds behind `predict_proba`.
         stopped_at_: Of a perceptron, the iteration kept; with more than two classes, its mean over the pairs.
+
+    Examples:
+        >>> X, y = fs.Gaussian.spherical(2, 4).draw(20, seed=1)
+        >>> fs.estimators.RuleClassifier("rda:ridge=1").fit(X, y).coef_.shape
+        (1, 2)
     """
 
     def __init__(self, rule: str | Rule = "perceptron-cv", *, random_state: _RandomState = None):
@@ -139,6 +185,26 @@ class SLPClassifier(_Classifier):
     """The single-layer perceptron, with equal priors.
 
     The parameters are the options of `fastslp.rules.Perceptron`, and the attributes those of `RuleClassifier`.
+
+    Args:
+        feature_transform: "none", "centre", "zscore" or "whiten".
+        activation: "tanh", "sigmoid" or "linear".
+        targets: "limiting", or those of the first and second class.
+        step: "auto", or the gradient's factor.
+        growth: The step's factor at each iteration.
+        iterations: The most batch steps.
+        decay: The penalty on the weights.
+        guard: Undo a step that raises the cost, and halve the step size.
+        init: The scale of random starting weights.
+        start: A rule to start from, or weights with the bias last.
+        stop: Keep the "last" iteration, the best in "cv", or the first that exceeds the "margin".
+        margin: The one that `stop="margin"` waits for.
+        random_state: The seed, or a `RandomState` to draw it from.
+
+    Examples:
+        >>> X, y = fs.Gaussian.spherical(2, 4).draw(20, seed=1)
+        >>> fs.estimators.SLPClassifier(iterations=10).fit(X, y).predict([[5, 0], [-5, 0]]).tolist()
+        [0, 1]
     """
 
     def __init__(
@@ -171,6 +237,21 @@ class SLPClassifierCV(_Classifier):
     """The rule `perceptron-cv`: z-scored, with equal priors, and stopped by stratified 5-fold cross-validation.
 
     It draws nothing, and needs two rows of each class. The attributes are those of `RuleClassifier`.
+
+    Args:
+        feature_transform: "none", "centre", "zscore" or "whiten".
+        activation: "tanh", "sigmoid" or "linear".
+        targets: "limiting", or those of the first and second class.
+        step: "auto", or the gradient's factor.
+        growth: The step's factor at each iteration.
+        iterations: The most batch steps.
+        decay: The penalty on the weights.
+        guard: Undo a step that raises the cost, and halve the step size.
+
+    Examples:
+        >>> X, y = fs.Gaussian.spherical(2, 4).draw(20, seed=1)
+        >>> 1 <= fs.estimators.SLPClassifierCV().fit(X, y).stopped_at_ <= 300
+        True
     """
 
     random_state = 0
@@ -197,12 +278,29 @@ class SLPClassifierCV(_Classifier):
 class NetworkClassifier(_Classifier):
     """A network of sigmoid units with one hidden layer, or none if `hidden` is 0. It assumes equal priors.
 
-    The other parameters are those of `fastslp.select_network`. Unless `stop` is "last", stratified 5-fold
-    cross-validation chooses the iteration. A row gets the class whose code is nearest to the outputs.
+    Unless `stop` is "last", stratified 5-fold cross-validation chooses the iteration. A row gets the class whose code
+    is nearest to the outputs.
+
+    Args:
+        hidden: Hidden units.
+        feature_transform: "zscore" or "none".
+        coding: An output "per-class", or one output with a target for each "ordered" class.
+        targets: Low and high. Ordered classes are spaced evenly between them, or take one each.
+        optimiser: "rprop" or "gradient".
+        step: The gradient's factor, or rprop's first step.
+        iterations: The most batch steps.
+        stop: Keep the "best" iteration, the "last", or the best before a run without improvement ("patience").
+        patience: The length of that run.
+        random_state: The seed, or a `RandomState` to draw it from.
 
     Attributes:
         seed_: The seed of the starting weights and the folds.
         stopped_at_: The iteration kept.
+
+    Examples:
+        >>> X, y = fs.Gaussian.spherical(2, 4).draw(20, seed=1)
+        >>> fs.estimators.NetworkClassifier(2, random_state=1).fit(X, y).predict([[5, 0], [-5, 0]]).tolist()
+        [0, 1]
     """
 
     def __init__(

@@ -11,27 +11,77 @@ from collections.abc import Iterable, Iterator, Sequence
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the remedy."""
+    """Bad input. The message names the cause and the remedy.
+
+    Examples:
+        >>> try:
+        ...     fs.rules.RDA(ridge=-1)
+        ... except fs.InputError as error:
+        ...     print(isinstance(error, ValueError))
+        True
+    """
 
 
 class FastslpWarning(UserWarning):
-    """Something that changes how a result should be read."""
+    """Something that changes how a result should be read.
+
+    It is the base of the other warnings, so one filter takes them all.
+
+    Examples:
+        >>> import warnings
+        >>> with warnings.catch_warnings(action="ignore", category=fs.FastslpWarning):
+        ...     fs.fit("fisher", [[0], [1]], [0, 1]).weights
+        array([nan])
+    """
 
 
 class NoFitWarning(FastslpWarning):
-    """A rule has no fit to some learning sets."""
+    """A rule has no fit to some learning sets.
+
+    Examples:
+        >>> import warnings
+        >>> with warnings.catch_warnings(record=True, action="always") as caught:
+        ...     _ = fs.fit("fisher", [[0], [1]], [0, 1])
+        >>> caught[0].category is fs.NoFitWarning
+        True
+    """
 
 
 class OracleWarning(FastslpWarning):
-    """A figure was chosen by what scores it, which no real fit can do."""
+    """A figure was chosen by what scores it, which no real fit can do.
+
+    Examples:
+        >>> import warnings
+        >>> with warnings.catch_warnings(record=True, action="always") as caught:
+        ...     _ = fs.learning_curve(fs.Gaussian.named("C"), ["rda:ridge=oracle"], [10], replicates=5, seed=1)
+        >>> caught[0].category is fs.OracleWarning
+        True
+    """
 
 
 class TableWarning(FastslpWarning):
-    """Something in a table may make the figures untrue."""
+    """Something in a table may make the figures untrue.
+
+    Examples:
+        >>> import warnings
+        >>> coded = fs.Dataset(np.c_[[-999, *range(19)]], [0, 1] * 10)
+        >>> with warnings.catch_warnings(record=True, action="always") as caught:
+        ...     _ = fs.learning_curve(coded, ["euclidean"], [5], seed=1)
+        >>> caught[0].category is fs.TableWarning
+        True
+    """
 
 
 class TheoryWarning(FastslpWarning):
-    """A formula does not apply, or is rough."""
+    """A formula does not apply, or is rough.
+
+    Examples:
+        >>> import warnings
+        >>> with warnings.catch_warnings(record=True, action="always") as caught:
+        ...     _ = fs.theory.expected_error(fs.Gaussian.spherical(10, 1), "gibbs", 50)
+        >>> caught[0].category is fs.TheoryWarning
+        True
+    """
 
 
 def warn(message: str, category: type[FastslpWarning] = FastslpWarning) -> None:

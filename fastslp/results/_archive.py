@@ -33,7 +33,18 @@ def write(result: Result, path: Path) -> None:
 
 
 def load(path: PathLike) -> Result:
-    """The result in an archive, finished or not."""
+    """The result in an archive, finished or not.
+
+    Args:
+        path: A file from `out=` or `Result.save`, of this release or an earlier one.
+
+    Examples:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = fs.learning_curve(fs.Gaussian.named("C"), ["euclidean"], [15], seed=7, out=f"{folder}/curve.h5")
+        ...     fs.load(f"{folder}/curve.h5").seed
+        7
+    """
     with opened(path) as stored:
         require_memory(sum(stored[name].nbytes for name in stored), str(path), "read it in parts, with xarray or h5py")
         return replace(stored, _arrays={name: stored[name][...] for name in stored})

@@ -29,6 +29,11 @@ class Result:
 
     Iterating gives the quantities' names. `study` holds the options with every default resolved. Results are made by
     studies and by `load`.
+
+    Examples:
+        >>> curve = fs.learning_curve(fs.Gaussian.named("C"), ["euclidean"], [5, 15], replicates=20, seed=1)
+        >>> curve.kind, curve["error"].shape
+        ('curve', (1, 2, 20))
     """
 
     kind: str
@@ -53,7 +58,16 @@ class Result:
         return self._arrays[quantity]
 
     def axes(self, quantity: str) -> Mapping[str, Sequence[Label]]:
-        """The names of a quantity's axes, in order, each with its labels."""
+        """The names of a quantity's axes, in order, each with its labels.
+
+        Args:
+            quantity: One of those that iterating gives.
+
+        Examples:
+            >>> curve = fs.learning_curve(fs.Gaussian.named("C"), ["euclidean"], [5, 15], replicates=20, seed=1)
+            >>> curve.axes("error")
+            {'rule': ['euclidean'], 'size': [5, 15], 'replicate': range(0, 20)}
+        """
         self[quantity]
         return {axis: self._labels[axis] for axis in self._dimensions[quantity]}
 
@@ -139,7 +153,18 @@ class Result:
         return ax
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Writes the archive that `out=` would have written."""
+        """Writes the archive that `out=` would have written.
+
+        Args:
+            path: The file, as NAME.h5.
+            overwrite: Replace a file that is there.
+
+        Examples:
+            >>> import tempfile
+            >>> curve = fs.learning_curve(fs.Gaussian.named("C"), ["euclidean"], [5, 15], replicates=20, seed=1)
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     curve.save(f"{folder}/curve.h5")
+        """
         from fastslp._core.files import check_archive_name, claim, refuse_existing
         from fastslp.results._archive import write
 
@@ -149,7 +174,14 @@ class Result:
             write(self, destination)
 
     def study_file(self) -> str:
-        """The TOML text that runs this study again."""
+        """The TOML text that runs this study again.
+
+        Examples:
+            >>> import tomllib
+            >>> curve = fs.learning_curve(fs.Gaussian.named("C"), ["euclidean"], [5, 15], replicates=20, seed=1)
+            >>> tomllib.loads(curve.study_file())["sizes"]
+            [5, 15]
+        """
         import tomli_w
 
         study = dict(self.study)

@@ -27,6 +27,11 @@ class Fitted:
     `weights` is [p] and `bias` a number. A batch puts an axis of replicates in front. More than two classes put an
     axis of pairs after that, in the order (0, 1), (0, 2), ..., (1, 2), ... A fit that does not exist is NaN, and so
     are the weights of a rule that is not linear.
+
+    Examples:
+        >>> X, y = fs.Gaussian.named("C").draw(14, replicates=100, seed=1)
+        >>> fs.fit("euclidean", X, y).weights.shape
+        (100, 20)
     """
 
     rule: Rule
@@ -38,7 +43,15 @@ class Fitted:
     _fit: Fit | None = field(default=None, repr=False)  # Without it, the weights are the fit.
 
     def predict(self, X: ArrayLike) -> Array:
-        """The label of each row of X [rows, p]; for a batch, [replicate, rows]. Pairs of classes vote."""
+        """The label of each row of X [rows, p]; for a batch, [replicate, rows]. Pairs of classes vote.
+
+        Args:
+            X: New rows. A frame must have the columns of the fit, in order.
+
+        Examples:
+            >>> fs.fit("euclidean", [[0], [2], [4], [6]], list("aabb")).predict([[1], [5]]).tolist()
+            ['a', 'b']
+        """
         if self._features is not None and (names := _columns_of(X)) not in (None, self._features):
             raise InputError(
                 f"X has the columns {names!r:.200}; give those of the fit, in order: {self._features!r:.200}."

@@ -40,6 +40,19 @@ class Gibbs(Rule):
 
     The `hamiltonian` sampler starts at the maximum-margin hyperplane and drops its first `burn_in` draws.
     `rejection` is the literal procedure, for small problems; it gives a set up after `trials` hyperplanes.
+
+    Args:
+        margin: The distance that every learning row must exceed.
+        prior: "gaussian" or "euclidean".
+        prior_size: The further rows per class of the Euclidean prior.
+        draws: The hyperplanes kept for each learning set.
+        sampler: "hamiltonian", or "rejection" for small problems.
+        burn_in: The draws that the Hamiltonian sampler drops first.
+        trials: The most hyperplanes that rejection may try.
+
+    Examples:
+        >>> fs.fit("gibbs:margin=0.5", [[0], [2], [4], [6]], [0, 0, 1, 1], seed=1).predict([[2.4], [3.6]]).tolist()
+        [0, 1]
     """
 
     name: ClassVar[str] = "gibbs"

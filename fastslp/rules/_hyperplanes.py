@@ -26,6 +26,10 @@ class Hyperplanes:
     A score, weights'x + bias, is a distance in the coordinates of the transform, and a margin is the least distance of
     a learning row. `effective_draws` is how many independent draws these are worth. `failed_trajectories` includes the
     burn-in's. Where there is no sample, all of these are NaN.
+
+    Examples:
+        >>> fs.sample_hyperplanes([[-2], [-1], [1], [2]], [0, 0, 1, 1], draws=200, seed=1).weights.shape
+        (200, 1)
     """
 
     rule: Gibbs
@@ -52,8 +56,23 @@ def sample_hyperplanes(
 ) -> Hyperplanes:
     """Draws (w, w0) ~ N(0, I), given that each row of X [n, p] is more than `margin` away on its label's side.
 
-    y [n] holds two labels. The options are those of `fastslp.rules.Gibbs`.
     A warning says why there is no sample, or why not to trust it.
+
+    Args:
+        X: The rows, [n, p].
+        y: Their labels, [n], of two classes.
+        draws: How many hyperplanes.
+        margin: The distance that every row must exceed.
+        seed: Drawn if absent.
+        transform: The coordinates of the prior and the margin, as for any rule.
+        sampler: "hamiltonian", or "rejection" for small problems.
+        burn_in: The draws that the Hamiltonian sampler drops first.
+        trials: The most hyperplanes that rejection may try.
+
+    Examples:
+        >>> sample = fs.sample_hyperplanes([[-2], [-1], [1], [2]], [0, 0, 1, 1], draws=200, margin=0.5, seed=1)
+        >>> bool(sample.margins.min() > 0.5)
+        True
     """
     rule = Gibbs(draws=draws, margin=margin, transform=transform, sampler=sampler, burn_in=burn_in, trials=trials)
     sets, classes, is_batch = as_sets(X, y, seed)

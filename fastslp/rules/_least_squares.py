@@ -18,6 +18,10 @@ class PseudoFisher(Rule):
     """w = S^+ d, with the pseudo-inverse of the pooled covariance (Raudys, 1998, section 3.3).
 
     The rank of S is decided with the features at unit variance. The threshold is the midpoint of the class means.
+
+    Examples:
+        >>> fs.fit("pseudo-fisher", [[0, 0], [2, 0], [4, 1], [6, 1]], [0, 0, 1, 1]).weights.round(6).tolist()
+        [2.0, 0.0]
     """
 
     name: ClassVar[str] = "pseudo-fisher"
@@ -38,6 +42,10 @@ class LeastSquares(Rule):
     """The shortest w among the least-squares fits of the centred rows to targets -1 and 1.
 
     A linear perceptron converges to it from zero. The threshold is the midpoint of the class means.
+
+    Examples:
+        >>> fs.fit("least-squares", [[0], [2], [4], [6]], [0, 0, 1, 1]).weights
+        array([0.4])
     """
 
     name: ClassVar[str] = "least-squares"

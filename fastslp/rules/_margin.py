@@ -18,6 +18,10 @@ class MaxMargin(Rule):
 
     The nearest rows score -1 and 1, so the margin is 1 / |w|. It does not exist on an inseparable set; a gap under
     about 1e-12 of the features' ranges counts as none.
+
+    Examples:
+        >>> fs.fit("max-margin", [[0], [2], [4], [6]], [0, 0, 1, 1]).weights
+        array([1.])
     """
 
     name: ClassVar[str] = "max-margin"

@@ -22,6 +22,11 @@ class MinError(Rule):
     On a separable set this is `max-margin`. Otherwise the problem is NP-hard, and the answer is the best that a search
     finds: from `least-squares`, than which it is never worse, down a smooth cost that sharpens into the error count,
     and then by 2,000 exact line searches in random directions (fewer above 2,000 rows).
+
+    Examples:
+        >>> X, y = [[0], [1], [2], [9], [4], [5], [6]], [0, 0, 0, 0, 1, 1, 1]
+        >>> fs.fit("min-error", X, y, seed=1).predict(X).tolist()
+        [0, 0, 0, 1, 1, 1, 1]
     """
 
     name: ClassVar[str] = "min-error"

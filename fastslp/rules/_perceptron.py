@@ -28,14 +28,25 @@ class Perceptron(Rule):
 
         cost = sum (t - o)^2 / (2n) + decay |w|^2 / 2,    (w, w0) -= step * growth^k * gradient,    k = 0, 1, ...
 
-    targets: of the first and second class; "limiting" is 0/1 for the sigmoid, and otherwise -1/1.
-    step: "auto" is 0.5 / o'(0)^2 for w0, and that over the largest eigenvalue of X'X/n for w.
-    init: each weight starts from N(0, init^2 / (p + 1 + delta^2)); on a data set, delta counts as 0.
-    start: another rule, or weights in the original units with the bias last. `init` adds its noise to them.
-    guard: a step that raises the cost is undone, and the step size halved.
-    balance: each class weighs half of the cost, however many rows it has.
-    stop: keep the last iteration, the best in 5-fold cross-validation, the first whose margin exceeds `margin`, or the
-        best by the true error.
+    Args:
+        activation: o, which is "tanh", "sigmoid" or "linear".
+        targets: Of the first and second class; "limiting" is 0/1 for the sigmoid, and otherwise -1/1.
+        step: A number; "auto" is 0.5 / o'(0)^2 for w0, and that over the largest eigenvalue of X'X/n for w.
+        growth: The step's factor at each iteration.
+        iterations: The most batch steps.
+        init: Each weight starts from N(0, init^2 / (p + 1 + delta^2)); on a data set, delta counts as 0.
+        start: Another rule, or weights in the original units with the bias last. `init` adds its noise to them.
+        decay: The penalty on the weights. It is negative for anti-regularisation.
+        guard: A step that raises the cost is undone, and the step size halved.
+        balance: Each class weighs half of the cost, however many rows it has.
+        stop: Keep the "last" iteration, the best in 5-fold "cv", the first that exceeds the "margin", or the best by
+            the true error ("oracle").
+        margin: The one that `stop="margin"` waits for.
+        transform: As for any rule, but "centre" by default.
+
+    Examples:
+        >>> fs.fit("perceptron:iterations=10", [[0], [2], [4], [6]], [0, 0, 1, 1]).predict([[2.9], [3.1]]).tolist()
+        [0, 1]
     """
 
     name: ClassVar[str] = "perceptron"
@@ -169,7 +180,15 @@ class Perceptron(Rule):
 
 
 class PerceptronCV(Perceptron):
-    """The perceptron with defaults for real data: z-scored, balanced, and stopped by cross-validation."""
+    """The perceptron with defaults for real data: z-scored, balanced, and stopped by cross-validation.
+
+    It takes the options of `Perceptron`, with `growth` 1.03 and 300 `iterations`.
+
+    Examples:
+        >>> X, y = fs.Gaussian.spherical(2, 4).draw(20, seed=1)
+        >>> fs.fit("perceptron-cv", X, y).predict([[5, 0], [-5, 0]]).tolist()
+        [0, 1]
+    """
 
     name: ClassVar[str] = "perceptron-cv"
     transform: Transform = "zscore"

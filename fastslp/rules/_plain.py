@@ -24,7 +24,12 @@ class Light(Rule):
 
 
 class Euclidean(Light):
-    """The nearest class mean: w = d."""
+    """The nearest class mean: w = d.
+
+    Examples:
+        >>> fs.fit(fs.rules.Euclidean(), [[0], [2], [4], [6]], [0, 0, 1, 1]).weights
+        array([4.])
+    """
 
     name: ClassVar[str] = "euclidean"
 
@@ -35,7 +40,12 @@ class Euclidean(Light):
 
 
 class Fisher(Light):
-    """Fisher's linear discriminant: w = S^-1 d. It does not exist when S is singular, as it is for n - 2 < p."""
+    """Fisher's linear discriminant: w = S^-1 d. It does not exist when S is singular, as it is for n - 2 < p.
+
+    Examples:
+        >>> fs.fit(fs.rules.Fisher(), [[0], [2], [4], [6]], [0, 0, 1, 1]).weights
+        array([2.])
+    """
 
     name: ClassVar[str] = "fisher"
 

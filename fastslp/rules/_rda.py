@@ -28,6 +28,13 @@ class RDA(Rule):
     `auto` is a/(1 - a) tr(S)/p, with a the Ledoit-Wolf shrinkage of the class-centred rows. Where a is 1, or S is
     zero, the ridge is infinite and w = d. `oracle` takes, for each set, the ridge of least true error among 67 from
     1e-10 to 1e6 times tr(S)/p. For both, a study stores the ridge of each replicate.
+
+    Args:
+        ridge: "auto", "oracle" or a number, in the squared units of the features.
+
+    Examples:
+        >>> fs.fit(fs.rules.RDA(ridge=2), [[0], [2], [4], [6]], [0, 0, 1, 1]).weights
+        array([1.])
     """
 
     name: ClassVar[str] = "rda"

@@ -21,6 +21,13 @@ class Robust(Rule):
     Reweighted least squares finds the local minimum nearest the least-squares fit; w is the shortest that gives its
     scores. A row whose residual exceeds `cutoff` has no weight, and a large cutoff gives `fisher` for equal classes.
     Where the classes overlap heavily, the minimum may be to ignore one of them: then w = 0, and there is no fit.
+
+    Args:
+        cutoff: The residual from which a row is ignored.
+
+    Examples:
+        >>> fs.fit("robust:cutoff=3", [[0], [2], [4], [6]], [0, 0, 1, 1]).predict([[2.9], [3.1]]).tolist()
+        [0, 1]
     """
 
     name: ClassVar[str] = "robust"

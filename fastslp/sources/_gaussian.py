@@ -21,12 +21,19 @@ MOST_CORRELATED_FEATURES = 5000
 
 
 class Gaussian(Drawable):
-    """Classes with `means` [K, p] and a `covariance`: [p, p] for all or [K, p, p] for each, or else only variances,
-    [p] for all or [K, 1, p] for each.
+    """Normal classes. The errors of a hyperplane or a quadratic rule on two of them are exact, and need no test rows.
 
     With mu the difference of two classes' means and Sigma their common covariance, `delta` is the Mahalanobis
     distance, `delta_star` = mu'mu / sqrt(mu' Sigma mu) is the distance that the Euclidean rule attains, and
     `p_star` = (mu'mu)^2 tr(Sigma^2) / (mu' Sigma mu)^2 is its effective dimensionality. Each is NaN where undefined.
+
+    Args:
+        means: A row for each class, [K, p].
+        covariance: [p, p] for all or [K, p, p] for each; or else only variances, [p] for all or [K, 1, p] for each.
+
+    Examples:
+        >>> fs.Gaussian([[0, 0], [3, 4]], np.eye(2)).delta
+        5.0
     """
 
     _has_only_variances = False  # Of each class. They are then recorded as they were given.
@@ -82,19 +89,49 @@ class Gaussian(Drawable):
 
     @classmethod
     def spherical(cls, p: int, delta: float) -> "Gaussian":
-        """Unit covariance, and means delta apart along the first axis."""
+        """Unit covariance, and means delta apart along the first axis.
+
+        Args:
+            p: The number of features.
+            delta: The Mahalanobis distance between the means.
+
+        Examples:
+            >>> round(fs.Gaussian.spherical(50, 2).bayes_error, 4)
+            0.1587
+        """
         return cls._along_first_axis(np.ones(_features(p)), delta)._called("spherical", p=p, delta=delta)
 
     @classmethod
     def intrinsic(cls, p: int, r: int, delta: float, epsilon: float) -> "Gaussian":
-        """r features of variance 1, which hold the difference of the means, and p - r of variance epsilon."""
+        """r features of variance 1, which hold the difference of the means, and p - r of variance epsilon.
+
+        Args:
+            p: The number of features.
+            r: The intrinsic dimensionality, at most p.
+            delta: The Mahalanobis distance between the means.
+            epsilon: The variance of the other features.
+
+        Examples:
+            >>> round(fs.Gaussian.intrinsic(50, 2, 3.76, 1e-4).p_star, 2)
+            2.0
+        """
         variances = np.full(_features(p), real_number("epsilon", epsilon, 0))
         variances[: whole_number("r", r, most=p)] = 1
         return cls._along_first_axis(variances, delta)._called("intrinsic", p=p, r=r, delta=delta, epsilon=epsilon)
 
     @classmethod
     def equicorrelated(cls, p: int, delta: float, rho: float) -> "Gaussian":
-        """Unit variances, all correlations rho, and means that differ equally in every feature."""
+        """Unit variances, all correlations rho, and means that differ equally in every feature.
+
+        Args:
+            p: The number of features.
+            delta: The Mahalanobis distance between the means.
+            rho: The correlation, between -1 / (p - 1) and 1.
+
+        Examples:
+            >>> fs.Gaussian.equicorrelated(3, 2, 0.5).covariance[0].tolist()
+            [1.0, 0.5, 0.5]
+        """
         p = whole_number("p", p, most=MOST_CORRELATED_FEATURES)
         _check_correlation(rho, -1 / max(p - 1, 1))
         model = cls._along_diagonal((1 - rho) * np.eye(p) + rho, delta)
@@ -102,7 +139,17 @@ class Gaussian(Drawable):
 
     @classmethod
     def autoregressive(cls, p: int, delta: float, rho: float) -> "Gaussian":
-        """Unit variances, correlations rho^|i - j|, and means that differ equally in every feature."""
+        """Unit variances, correlations rho^|i - j|, and means that differ equally in every feature.
+
+        Args:
+            p: The number of features.
+            delta: The Mahalanobis distance between the means.
+            rho: The correlation of neighbouring features, between -1 and 1.
+
+        Examples:
+            >>> fs.Gaussian.autoregressive(3, 2, 0.5).covariance[0].tolist()
+            [1.0, 0.5, 0.25]
+        """
         _check_correlation(rho, -1)
         places = np.arange(whole_number("p", p, most=MOST_CORRELATED_FEATURES))
         model = cls._along_diagonal(float(rho) ** np.abs(places - places[:, None]), delta)
@@ -205,8 +252,17 @@ class Gaussian(Drawable):
     def contaminated(self, *, swap: float = 0, outliers: float = 0, scale: float = 10) -> "Gaussian":
         """This model with spoiled learning sets. Errors are still those on the clean classes.
 
-        Each learning row comes from another class with probability `swap`, and has its distance from the mean
-        multiplied by `scale` with probability `outliers`.
+        Args:
+            swap: The chance that a learning row comes from another class.
+            outliers: The chance that its distance from the mean is multiplied by `scale`.
+            scale: That factor.
+
+        Examples:
+            >>> clean = fs.Gaussian.spherical(5, 3)
+            >>> both = clean, clean.contaminated(swap=0.2)
+            >>> first, second = (fs.learning_curve(one, ["euclidean"], [10], seed=1)["error"].mean() for one in both)
+            >>> bool(first < second)
+            True
         """
         if self._is_contaminated:
             raise InputError("This model is contaminated already; give swap and outliers in one call.")

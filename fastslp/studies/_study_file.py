@@ -25,6 +25,16 @@ def run_study(study: PathLike | Mapping[str, Any], **running: Unpack[Running]) -
     """Runs a study file, or a dictionary of the same shape. Running options given here replace the file's.
 
     A list in place of one value sweeps that option, and gives the result an axis of its name.
+
+    Args:
+        study: The path of a TOML file, or a dictionary.
+        **running: `replicates`, `target_se`, `seed`, `workers`, `executor`, `out` and `overwrite`.
+
+    Examples:
+        >>> source = {"model": "spherical", "p": [5, 10], "delta": 3}
+        >>> result = fs.run_study({"source": source, "rules": ["euclidean"], "sizes": [10]}, replicates=20, seed=1)
+        >>> list(result.axes("error"))
+        ['p', 'rule', 'size', 'replicate']
     """
     grid, options = prepare(study, running)
     return run(grid, **options)

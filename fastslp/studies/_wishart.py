@@ -27,6 +27,15 @@ def wishart_moments(p: int | Iterable[int], dof: int | Iterable[int], **running:
     A replicate is one matrix. `eigenvalue`, `square`, `inverse` and `inverse_square` [p, dof, replicate] are its means
     of x, x^2, 1/x and 1/x^2. The summary adds Raudys' gamma = sd(1/x) / mean(1/x).
     `target_se` is about the mean of 1/x.
+
+    Args:
+        p: A dimension, or several.
+        dof: The degrees of freedom: one number, or several.
+        **running: `replicates` (100,000), `target_se`, `seed`, `workers`, `executor`, `out` and `overwrite`.
+
+    Examples:
+        >>> round(float(fs.wishart_moments(20, 9, replicates=1000, seed=1)["eigenvalue"].mean()))
+        20
     """
     return run(Grid.single(Wishart(p=p, dof=dof)), **running)
 
