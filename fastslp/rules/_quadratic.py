@@ -167,8 +167,7 @@ class QDA(Quadratic):
             )
 
     def _working_floats(self, n: int, p: int) -> int:
-        # A class has more than p rows, so its two matrices are smaller than two copies of them.
-        return (4 * n + 24) * (p + 8)
+        return (n * (1 if self.transform == "none" else 3) + 4 * p + 8) * (p + 8)
 
     def _diagnosis(self, code: int, sets: Sets) -> str:
         return singular_columns(sets, bool(self.select), "friedman", by_class=True) if code == status.SINGULAR else ""

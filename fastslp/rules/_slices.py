@@ -22,7 +22,8 @@ def in_short_calls(call: Callable[[Floats], Floats], rows: Floats, work: int, ax
     """Calls on some of the rows [any, m, padded p] at a time, and joins the results. `work` is for one of the m."""
     lanes, starts = layout.LANES, range(0, rows.shape[1], layout.LANES)
     parts = (rows[:, part.start * lanes : part.stop * lanes] for part in slices(starts, lanes * work))
-    return np.concatenate([call(np.ascontiguousarray(some)) for some in parts], axis=axis)
+    found = [call(np.ascontiguousarray(some)) for some in parts]
+    return np.concatenate(found, axis=axis) if found[1:] else found[0]
 
 
 def gram_room(sets: Sets, matrices: int) -> tuple[Floats, Floats]:

@@ -15,7 +15,7 @@ from ..base.elementary import cosine_and_sine, exp, log
 from ..base.layout import LANES, Floats
 from ..base.vector import Vector, greatest, lane, load, maximum, splat, sqrt, store, total, where
 
-_TOLERANCE = 5e-9  # Relative.
+_TOLERANCE = 2e-9  # Relative.
 _FALL = 8.0  # Of h along one side.
 _FARTHEST = 1e18  # For |s|, where Q has variance 1. Eight factors of this size can be squared.
 _MOST_STEPS = 400
@@ -102,29 +102,30 @@ def _slopes(terms: Floats, constant: float, s: complex) -> tuple[complex, comple
 
 
 @helper
-def _saddle(terms: Floats, count: int, constant: float, mean: float) -> float:
-    """Near the least h on the positive axis, by Newton's method. Zero if the chance is too small to hold."""
+def _saddle(terms: Floats, count: int, constant: float, mean: float) -> tuple[float, float, float]:
+    """Near the least h on the positive axis, with h'' and the reach there. Zero if the chance is too small to hold."""
     low, high = 0.0, math.inf
     for j in range(count):
         if terms[0, j] * high > 1:
             high = 1 / terms[0, j]
     s = min(0.5 * (math.sqrt(mean * mean + 4) - mean), 0.7 * high)
     for _ in range(_MOST_STEPS):
-        first, second, _reach = _slopes(terms, constant, complex(s, 0.0))
-        if first.real**2 < 0.01 * second.real:
-            return s
+        first, second, reach = _slopes(terms, constant, complex(s, 0.0))
+        if first.real**2 < 0.1 * second.real:
+            return s, second.real, reach
         if s * first.real < -750 or s > _FARTHEST:  # The chance is below exp(s K'(s)).
-            return 0.0
+            return 0.0, 0.0, 0.0
         low, high = (s, high) if first.real < 0 else (low, s)
         s -= first.real / second.real
         if not low < s < high:
             s = 0.5 * (low + high)
-    return math.nan
+    return math.nan, 0.0, 0.0
 
 
 @inlined
 def _size(z: complex) -> float:
-    return math.sqrt(z.real * z.real + z.imag * z.imag)
+    """To within 5%, which is enough to steer by, and takes no root."""
+    return 0.96 * max(abs(z.real), abs(z.imag)) + 0.4 * min(abs(z.real), abs(z.imag))
 
 
 @inlined
@@ -136,27 +137,32 @@ def _next_side(first: complex, second: complex, reach: float, drift: float) -> c
     return way * (length / _size(way))
 
 
+@inlined
+def _beyond(value: complex, step: complex, first: complex, second: complex) -> tuple[complex, float]:
+    """The rest of the integral from a point that is a short step past `value`, and a generous guess at its error.
+
+    It would be exact if the integrand were an exponential or a power.
+    """
+    change = step * (first - 0.5 * second * step)
+    value *= 1 + change * (1 + change * (0.5 + change * (1 / 6)))
+    divisor = second - first * first
+    inverse = divisor.conjugate() * (1 / (divisor.real**2 + divisor.imag**2))
+    rest = value * first * inverse
+    return rest, _size(rest) * (_size(second * inverse) + 1e-3)
+
+
 @helper
 def _upper_tail(terms: Floats, count: int, constant: float, mean: float, rule: Floats) -> float:
     """For a Q of variance 1 and negative mean. NaN if the path is lost."""
-    saddle = _saddle(terms, count, constant, mean)
+    saddle, curvature, reach = _saddle(terms, count, constant, mean)
     if not saddle > 0:
         return saddle
-    s, area, level, drift, height = complex(saddle, 0.0), 0.0, math.nan, 0.0, 1.0
-    side, is_new = 0j, True
+    s, area, level = complex(saddle, 0.0), 0.0, math.nan
+    side = complex(0.0, min(reach, 2.5 / math.sqrt(curvature)))
     for _ in range(_MOST_STEPS):
-        if is_new:
-            first, second, reach = _slopes(terms, constant, s)
-            if s.imag == 0:
-                side = complex(0.0, min(reach, 2.5 / math.sqrt(second.real)))
-            else:
-                if height < _TOLERANCE * area * _size(first) or _size(s) > _FARTHEST:
-                    return area * math.exp(level) / math.pi
-                side = _next_side(first, second, reach, drift + (first * side).imag * rule[0, 0])
-                if side.imag < -0.5 * s.imag:
-                    side *= -0.5 * s.imag / side.imag
         x, y = load(rule, 0, 0) * side.real + s.real, load(rule, 0, 0) * side.imag + s.imag
-        real, value_x, value_y, phase = _integrand(terms, count, constant, x, y)
+        real, value_x, value_y, drift = _integrand(terms, count, constant, x, y)
+        first, second, reach = _slopes(terms, constant, s + side)
         if s.imag == 0:
             level = lane(real, 0)
         scale = exp(real - level)
@@ -165,14 +171,18 @@ def _upper_tail(terms: Floats, count: int, constant: float, mean: float, rule: F
         rough = 0.0
         for k in range(2, 4):
             rough += total(value_x * load(rule, k, 0)) ** 2 + total(value_y * load(rule, k, 0)) ** 2
-        # Gauss's rule is exact to twice the degree that its points can fit, so its error is about the square.
+        # Gauss's rule is exact to twice the degree that its points can fit, so its error is well below the square.
         gain = (whole * side).imag
-        is_new = rough * _size(side) <= 1e2 * _TOLERANCE * _size(whole) * (area + abs(gain))
-        if is_new:
-            s, area, drift = s + side, area + gain, phase
-            height = _size(complex(lane(value_x, LANES - 1), lane(value_y, LANES - 1)))
-        else:
+        if not rough * _size(side) <= 1e3 * _TOLERANCE * _size(whole) * (area + abs(gain)):
             side *= 0.6
+            continue
+        s, area, last = s + side, area + gain, side * rule[0, 0]
+        rest, doubt = _beyond(complex(lane(value_x, LANES - 1), lane(value_y, LANES - 1)), last, first, second)
+        if doubt < _TOLERANCE * area or _size(s) > _FARTHEST:
+            return (area + rest.imag) * math.exp(level) / math.pi
+        side = _next_side(first, second, reach, drift + (first * last).imag)
+        if side.imag < -0.5 * s.imag:
+            side *= -0.5 * s.imag / side.imag
     return math.nan
 
 

@@ -12,6 +12,7 @@ from ..base.vector import load, splat, store, total
 from ..linalg.cholesky import EPSILON
 
 _MOST_SWEEPS = 60
+_TOLERANCE = 1e-10  # The relative change in the matrix that diagonalising may make.
 
 
 @helper
@@ -85,7 +86,9 @@ def diagonalise(bands: Floats, order: int, columns: Floats) -> bool:
     last, sweeps = order - 1, 0
     while last > 0:
         first = last
-        while first > 0 and not abs(beside[first]) <= negligible:
+        while first > 0:
+            if abs(beside[first]) <= negligible + _TOLERANCE * min(abs(diagonal[first]), abs(diagonal[first - 1])):
+                break
             first -= 1
         if first == last:
             last, sweeps = last - 1, 0
