@@ -75,16 +75,13 @@ class Friedman(Quadratic):
         order = p if p <= MOST_ORDER else min(n, p)
         return 4 * n * (p + 8) + 8 * (order + 8) ** 2 + 24 * n * bool(self._extras)
 
-    def _reason(self, code: int, counts: Counts, p: int) -> str:
-        if code == status.TOO_FEW_GROUPS:
-            return "cv leaves out whole groups, and a class has only one; give numbers for pooling and shrinkage"
-        return super()._reason(code, counts, p)
-
     def _diagnosis(self, code: int, sets: Sets) -> str:
+        if code == status.TOO_FEW_GROUPS:
+            return "cv leaves out whole groups and a class has only one, so give numbers for pooling and shrinkage"
         if code != status.SINGULAR:
             return ""
         if self.shrinkage == 0:
-            return singular_columns(sets, bool(self.select), "a shrinkage above 0", by_class=self.pooling == 0)
+            return singular_columns(sets, bool(self.select), "a shrinkage above 0", together=int(self.pooling == 0))
         return "too few of a class's rows differ, so use euclidean"
 
     def _solve(self, sets: Sets) -> Fit:

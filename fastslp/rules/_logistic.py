@@ -1,6 +1,5 @@
 """Logistic regression."""
 
-from dataclasses import replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -14,7 +13,7 @@ from fastslp._core.sizes import Counts
 from fastslp.rules._newton import fit_path
 from fastslp.rules._planes import ClassScores, Planes, class_means, linear_scores
 from fastslp.rules._rule import Rule
-from fastslp.rules._scatter import columns_named, constant_columns, dependent_columns
+from fastslp.rules._scatter import columns_named, redundant_columns
 from fastslp.sources._splitters import Folds, inner_splits
 from fastslp_kernels.base import layout, status
 
@@ -71,8 +70,7 @@ class Logistic(Rule):
     def _diagnosis(self, code: int, sets: Sets) -> str:
         if code != status.SINGULAR:
             return ""
-        whole = replace(sets, counts=(sets.n,))
-        found = np.union1d(constant_columns(whole, in_any_class=False), dependent_columns(whole, in_any_class=False))
+        found = np.union1d(*redundant_columns(sets.rows[0, :, : sets.p]))
         return f"see {columns_named(sets, found, bool(self.select))}" if found.size else ""
 
     def _solve(self, sets: Sets) -> Fit:

@@ -53,7 +53,7 @@ class Fisher(Light):
         return p + 2
 
     def _diagnosis(self, code: int, sets: Sets) -> str:
-        return singular_columns(sets, bool(self.select), "rda") if code == status.SINGULAR else ""
+        return singular_columns(sets, bool(self.select), "rda", together=2) if code == status.SINGULAR else ""
 
     def _solve(self, sets: Sets) -> Planes:
         planes, midpoint = quick_fisher(sets)

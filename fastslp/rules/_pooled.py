@@ -8,7 +8,7 @@ from fastslp._core.parts import Fit
 from fastslp._core.sets import Sets
 from fastslp.rules._plain import Fisher, Light
 from fastslp.rules._planes import ClassScores, Planes
-from fastslp.rules._scatter import bounds_of, class_squares, columns_named, constant_columns
+from fastslp.rules._scatter import bounds_of, class_squares, columns_named, constant_columns, singular_columns
 from fastslp.rules._slices import slices
 from fastslp_kernels.base import layout, status
 from fastslp_kernels.rules import pooled
@@ -31,7 +31,7 @@ class LDA(Light):
         return p + 2
 
     def _diagnosis(self, code: int, sets: Sets) -> str:
-        return Fisher(select=self.select)._diagnosis(code, sets)
+        return singular_columns(sets, bool(self.select), "rda") if code == status.SINGULAR else ""
 
     def _solve(self, sets: Sets) -> Fit:
         if len(sets.counts) == 2:
@@ -65,7 +65,7 @@ class Diagonal(Light):
         return min(super()._working_floats(n, p), (3 * n + 16) * (p + 8))
 
     def _diagnosis(self, code: int, sets: Sets) -> str:
-        flat = constant_columns(sets, in_any_class=False, unless_everywhere=True)
+        flat = constant_columns(sets, in_any_class=False)
         if code != status.SINGULAR or not flat.size:
             return ""
         return f"only the class changes {columns_named(sets, flat, bool(self.select))}, so drop that, or use euclidean"

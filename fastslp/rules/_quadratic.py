@@ -128,7 +128,7 @@ class NaiveBayes(Quadratic):
         return min(super()._working_floats(n, p), (3 * n + 24) * (p + 8))
 
     def _diagnosis(self, code: int, sets: Sets) -> str:
-        flat = constant_columns(sets, in_any_class=True, unless_everywhere=True)
+        flat = constant_columns(sets, in_any_class=True)
         if code != status.SINGULAR or not flat.size:
             return ""
         named = columns_named(sets, flat, bool(self.select))
@@ -170,7 +170,7 @@ class QDA(Quadratic):
         return (n * (1 if self.transform == "none" else 3) + 4 * p + 8) * (p + 8)
 
     def _diagnosis(self, code: int, sets: Sets) -> str:
-        return singular_columns(sets, bool(self.select), "friedman", by_class=True) if code == status.SINGULAR else ""
+        return singular_columns(sets, bool(self.select), "friedman", together=1) if code == status.SINGULAR else ""
 
     def _solve(self, sets: Sets) -> Fit:
         return regularised(sets, np.zeros((len(sets), 2)), sets.p, unbiased=True)

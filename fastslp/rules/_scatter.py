@@ -1,5 +1,6 @@
 """Means and scatter of any number of classes, and which columns are to blame when a covariance is singular."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -44,26 +45,22 @@ def class_scatters(sets: Sets) -> Scatter:
     return sets.shared("class scatters", compute)
 
 
-def constant_columns(sets: Sets, *, in_any_class: bool, unless_everywhere: bool = False) -> Integers:
-    """Of the first set: those that are constant within every class, or in any."""
+def constant_columns(sets: Sets, *, in_any_class: bool) -> Integers:
+    """Of the first set: those that vary, but are constant within every class, or within any."""
     rows = sets.rows[0, :, : sets.p]
     is_flat = np.array([np.ptp(own, axis=0) == 0 for own in np.split(rows, bounds_of(sets)[1:-1])])
     is_found = is_flat.any(axis=0) if in_any_class else is_flat.all(axis=0)
-    return np.flatnonzero(is_found & (np.ptp(rows, axis=0) > 0) if unless_everywhere else is_found)
+    return np.flatnonzero(is_found & (np.ptp(rows, axis=0) > 0))
 
 
-def dependent_columns(sets: Sets, *, in_any_class: bool) -> Integers:
-    """Of the first set: those that vary, and take part in a combination that does not."""
-    classes = [own - own[0] for own in np.split(sets.rows[0, :, : sets.p], bounds_of(sets)[1:-1])]
-    classes = [own - own.mean(axis=0) for own in classes]
-    is_found = np.zeros(sets.p, bool)
-    for rows in classes if in_any_class else [np.vstack(classes)]:
-        if (varying := np.flatnonzero(rows.any(axis=0))).size:
-            scaled = rows[:, varying] / np.abs(rows[:, varying]).max(axis=0)
-            _, sizes, axes = np.linalg.svd(scaled / np.linalg.norm(scaled, axis=0), full_matrices=False)
-            is_null = sizes**2 <= 8 * np.finfo(float).eps * sets.n
-            is_found[varying] |= np.linalg.norm(axes[is_null], axis=0) > 1e-5
-    return np.flatnonzero(is_found)
+def redundant_columns(*classes: Floats) -> tuple[Integers, Integers]:
+    """Those that are constant within each of these classes' rows, and the others in a combination that is."""
+    centred = np.vstack([(own - own[0]) - (own - own[0]).mean(axis=0) for own in classes])
+    varying = np.flatnonzero(centred.any(axis=0))
+    scaled = centred[:, varying] / np.abs(centred[:, varying]).max(axis=0)
+    _, sizes, axes = np.linalg.svd(scaled / np.linalg.norm(scaled, axis=0), full_matrices=False)
+    is_null = sizes**2 <= 16 * np.finfo(float).eps * len(centred)
+    return np.flatnonzero(~centred.any(axis=0)), varying[np.linalg.norm(axes[is_null], axis=0) > 1e-5]
 
 
 def columns_named(sets: Sets, columns: Integers, are_selected: bool) -> str:
@@ -73,14 +70,19 @@ def columns_named(sets: Sets, columns: Integers, are_selected: bool) -> str:
     return listed if sets.features else f"{listed} (counting {'the selected ones ' * are_selected}from 1)"
 
 
-def singular_columns(sets: Sets, are_selected: bool, remedy: str, *, by_class: bool = False) -> str:
-    """Why the first set's pooled covariance, or a class's own, has no inverse, and what would work."""
-    for in_any_class in (False, True)[: 1 + by_class]:
-        where, faults = "within a class" if in_any_class else "within every class", []
-        if (flat := constant_columns(sets, in_any_class=in_any_class)).size:
+def singular_columns(sets: Sets, are_selected: bool, remedy: str, together: int = 0) -> str:
+    """Why a covariance of the first set has no inverse, and what would work. It pools `together` classes, or all."""
+    classes = np.split(sets.rows[0, :, : sets.p], bounds_of(sets)[1:-1])
+    suspects = [("every class", classes)]
+    if together:
+        where = "a class" if together == 1 else "two of the classes"
+        suspects += [(where, list(some)) for some in itertools.combinations(classes, together)]
+    for where, some in suspects:
+        (flat, tied), faults = redundant_columns(*some), []
+        if flat.size:
             faults.append(f"{columns_named(sets, flat, are_selected)} {'are' if flat.size > 1 else 'is'} constant")
-        if (tied := dependent_columns(sets, in_any_class=in_any_class)).size:
+        if tied.size:
             faults.append(f"{columns_named(sets, tied, are_selected)} are linearly dependent")
         if faults:
-            return f"{' and '.join(faults)} {where}, so drop what is redundant, or use {remedy}"
-    return f"use {remedy}"
+            return f"{' and '.join(faults)} within {where}, so drop what is redundant, or use {remedy}"
+    return f"the columns are dependent but for rounding, so use {remedy}"

@@ -21,7 +21,7 @@ from fastslp.theory._values import acceptance, limit
 
 def describe_model(source: object) -> str:
     if not isinstance(source, Gaussian):
-        raise InputError("Theory needs a Gaussian model, not a table; use curve or plan on a table.")
+        raise InputError("Theory needs a Gaussian model; use curve or plan on a table or any other source.")
     values = {
         "delta": source.delta,
         "delta*": source.delta_star,

@@ -11,6 +11,7 @@ import pytest
 
 import fastslp as fs
 from fastslp._core.errors import NoFitWarning
+from fastslp._core.parts import Fit
 from fastslp._core.sets import Sets
 from fastslp.estimators import RuleClassifier
 from fastslp.rules import _slices
@@ -207,6 +208,15 @@ def test_columns_without_spread_are_named(rule, column, said):
         RuleClassifier(rule).fit(np.insert(X, 1, column, axis=1), y)
 
 
+def test_fisher_names_a_column_that_fails_only_one_pair_of_classes():
+    X, y, _ = sample((6, 6, 6), 2)
+    X[6:, 1] = y[6:]
+    with pytest.raises(fs.InputError, match=r"column 2 .* is constant within two of the classes"):
+        RuleClassifier("fisher").fit(X, y)
+    with pytest.raises(fs.InputError, match=r"columns 1 and 2 .* are constant within every class"):
+        RuleClassifier("lda").fit(0 * X, y)
+
+
 @pytest.mark.parametrize(
     ("rule", "enough", "said"),
     [
@@ -248,6 +258,22 @@ def test_a_set_without_a_fit_leaves_the_others_alone():
 def test_limits(rule, said):
     with pytest.raises(fs.InputError, match=said):
         fs.learning_curve(fs.Gaussian.trunk(501), [rule], [600], replicates=1, **ONE_CORE)
+
+
+@pytest.mark.parametrize(
+    ("rule", "name", "spoiled"),
+    [
+        ("knn", "k", np.array(13)),
+        ("knn", "counts", np.array([6, 7])),
+        ("knn", "counts", np.array([-1, 13])),
+        ("qda", "factors", np.ones((2, 40, 3))),
+    ],
+)
+def test_stored_arrays_that_do_not_fit_together_never_reach_a_kernel(rule, name, spoiled):
+    stored = Learner(rule).fit(as_sets(*sample((6, 6), 3)[:2], 1)[0]).save(3)
+    stored.restored(Fit, 3, 2)
+    with pytest.raises(ValueError, match=name):
+        stored._replace(arrays={**stored.arrays, name: spoiled}).restored(Fit, 3, 2)
 
 
 @pytest.mark.parametrize(("rule", "p"), [*((rule, 5) for rule in RULES), ("qda:select=3", 9), ("friedman", 501)])
