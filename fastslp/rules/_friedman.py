@@ -22,7 +22,8 @@ from fastslp.rules._scatter import bounds_of, class_scatters, singular_columns
 from fastslp.rules._slices import in_short_calls, slices
 from fastslp.rules._steps import through
 from fastslp_kernels.base import layout, status
-from fastslp_kernels.rules import friedman, projection
+from fastslp_kernels.linalg import projection
+from fastslp_kernels.rules import friedman
 
 _POOLINGS, _SHRINKAGES = (0, 0.125, 0.354, 0.65, 1), (0, 0.25, 0.5, 0.75, 1)
 _Share = Annotated[Literal["cv"] | Annotated[NotNegative, Field(le=1)], Field(description="cv or a number from 0 to 1")]

@@ -9,7 +9,7 @@ from fastslp._core.arrays import Floats, Integers
 from fastslp._core.sets import Sets
 from fastslp.rules._slices import slices
 from fastslp_kernels.base import layout
-from fastslp_kernels.rules import scatter
+from fastslp_kernels.data import scatter
 
 _MOST_NAMED = 12
 

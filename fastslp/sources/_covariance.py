@@ -106,7 +106,7 @@ class Blocks(Covariance):
 
     def times_root(self, rows: Floats, p: int) -> Floats:
         """In place, for rows [..., p or more]. The root is symmetric."""
-        from fastslp_kernels.rules import blocks
+        from fastslp_kernels.data import blocks
 
         blocks.multiply_by_root(p, self.block, self.rho, rows.reshape(-1, rows.shape[-1]))
         return rows

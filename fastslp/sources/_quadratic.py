@@ -15,7 +15,7 @@ from fastslp._core.quadric import MOST_ORDER, Quadric
 from fastslp._core.stopping import WORK_PER_CALL, check_stop
 from fastslp.sources._covariance import Covariance
 from fastslp_kernels.base import layout
-from fastslp_kernels.rules import forms, tails
+from fastslp_kernels.data import forms, tails
 
 _QUADRATURE = tails.quadrature()
 

@@ -14,8 +14,8 @@ from ..base.vector import load, minimum, splat, store, where
 from ..data.moments import subtract_mean
 from ..linalg.algebra import add_product, clear_matrix, rescale
 from ..linalg.cholesky import EPSILON
+from ..linalg.tridiagonal import reflect, tridiagonalise
 from .quadratic import invert_root, pool
-from .tridiagonal import reflect, tridiagonalise
 
 _LEAST_SHARE = 1e-10  # A row that leaves less than this of a variance has left only rounding.
 

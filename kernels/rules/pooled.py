@@ -8,9 +8,9 @@ from ..base import status
 from ..base.compiling import helper, kernel
 from ..base.layout import LANES, Codes, Floats, Integers
 from ..base.vector import first_lane, load, splat, store, total, where
+from ..data.scatter import centre
 from ..linalg.algebra import copy, cross_products
 from ..linalg.cholesky import EPSILON, factorise, solve
-from .scatter import centre
 
 
 @helper

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import f, ncx2, norm
 
 from fastslp_kernels.base import layout
-from fastslp_kernels.rules import tails
+from fastslp_kernels.data import tails
 
 
 def chances(v, b, c):

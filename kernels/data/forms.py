@@ -1,8 +1,8 @@
 """The score of a two-class quadratic rule on a Gaussian class, as c + the sum of (v z^2 + b z) over standard normals.
 
-The score is the second class's less the first's, as `quadratic.py` defines them. `centres` holds the means of Gaussian
-classes that share a covariance, and each gets a b and a c: `squares` is [replicate, padded p], `linear` has an axis of
-centres before the last, and `sums` is [replicate, centre]. c is added to `sums`.
+The score is the second class's less the first's, as `rules/quadratic.py` defines them. `centres` holds the means of
+Gaussian classes that share a covariance, and each gets a b and a c: `squares` is [replicate, padded p], `linear` has an
+axis of centres before the last, and `sums` is [replicate, centre]. c is added to `sums`.
 """
 
 import math
@@ -12,7 +12,7 @@ from ..base.layout import LANES, Floats, Integers
 from ..base.vector import load, splat, store, total
 from ..linalg.algebra import add_combination, add_product, clear, clear_matrix, copy, dot, project, rescale, transpose
 from ..linalg.cholesky import EPSILON, factorise
-from .tridiagonal import diagonalise, reflect, tridiagonalise
+from ..linalg.tridiagonal import diagonalise, reflect, tridiagonalise
 
 
 @kernel

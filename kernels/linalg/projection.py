@@ -4,8 +4,8 @@ import math
 
 from ..base.compiling import kernel
 from ..base.layout import Floats
-from ..linalg.algebra import add_scaled, copy, dot, project, rescale
-from ..linalg.orthogonal import remove_span
+from .algebra import add_scaled, copy, dot, project, rescale
+from .orthogonal import remove_span
 
 
 @kernel

@@ -9,7 +9,7 @@ import math
 from ..base.compiling import helper
 from ..base.layout import LANES, Floats
 from ..base.vector import load, splat, store, total
-from ..linalg.cholesky import EPSILON
+from .cholesky import EPSILON
 
 _MOST_SWEEPS = 60
 _TOLERANCE = 1e-10  # The relative change in the matrix that diagonalising may make.

@@ -6,8 +6,8 @@
 from ..base.compiling import helper, kernel
 from ..base.layout import LANES, Floats, Integers
 from ..base.vector import load, splat, store
-from ..data.moments import subtract_mean
 from ..linalg.algebra import cross_products
+from .moments import subtract_mean
 
 
 @helper
