@@ -3,7 +3,18 @@ from typing import Annotated
 from typer import Option
 
 from fastslp._core.ties import TOLERANCE
-from fastslp.cli._flags import Keep, Rules, RunningFlags, Sizes, SourceText, TableFlags, Tolerance, given, listed
+from fastslp.cli._flags import (
+    Keep,
+    Rules,
+    RunningFlags,
+    Sizes,
+    SourceText,
+    TableFlags,
+    Theory,
+    Tolerance,
+    given,
+    listed,
+)
 from fastslp.cli._studies import conduct
 
 
@@ -18,9 +29,10 @@ def curve(
         list[str] | None, Option("--measure", metavar="LIST", help="Of error, sensitivity, specificity and auc.")
     ] = None,
     tolerance: Tolerance = TOLERANCE,
+    theory: Theory = False,
 ) -> None:
     """Each rule's error at each size, beside the theory."""
     from fastslp.studies._curve import Curve
 
     options = given(rules=rules, sizes=listed(sizes), keep=keep, measures=listed(measures))
-    conduct(Curve(table.source(source), **options), running, tolerance)
+    conduct(Curve(table.source(source), **options), running, tolerance, theory=theory)

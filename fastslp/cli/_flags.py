@@ -46,6 +46,7 @@ Tolerance = Annotated[float, Option(help="Errors that differ by less than this t
 Measure = Annotated[
     str | None, Option("--measure", metavar="NAME", help="error, sensitivity, specificity or auc, if it was measured.")
 ]
+Theory = Annotated[bool, Option("--theory", help="Work out the theory even if it takes more than a few seconds.")]
 Priors = Annotated[str | None, Option(metavar="LIST", help="Weigh a curve's classes, as 0.9,0.1.")]
 
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fastslp.cli._flags import Archive, Overwrite
+from fastslp.cli._flags import Archive, Overwrite, Theory
 from fastslp.cli._output import say
 from fastslp.cli._studies import figure_of
 
@@ -16,6 +16,7 @@ def plot(
     ] = None,
     quantity: Annotated[str | None, Option(help="What to draw, such as a trajectory's angle or margin.")] = None,
     overwrite: Overwrite = False,
+    theory: Theory = False,
 ) -> None:
     """Draw an archive."""
     from fastslp.results._archive import load
@@ -25,5 +26,5 @@ def plot(
 
     result, destination = load(archive), out or archive.with_suffix(".png")
     with figure_file(destination, subject_of(result.kind, Contents.of(result).sources), overwrite) as write:
-        write(figure_of(result, quantity))
+        write(figure_of(result.with_theory() if theory else result, quantity))
     say(f"Wrote {destination}. {progress_note(result)}".strip())

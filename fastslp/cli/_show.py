@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from fastslp._core.ties import TOLERANCE
-from fastslp.cli._flags import Archive, Format, Measure, Priors, TableFormat, Tolerance, numbers
+from fastslp.cli._flags import Archive, Format, Measure, Priors, TableFormat, Theory, Tolerance, numbers
 from fastslp.cli._output import print_rows, print_text, print_utf8, say
 from fastslp.cli._studies import print_result
 
@@ -19,6 +19,7 @@ def show(
     ] = None,
     study: Annotated[bool, Option("--study", help="Print the study file that made the archive.")] = False,
     tolerance: Tolerance = TOLERANCE,
+    theory: Theory = False,
 ) -> None:
     """Print an archive's table, or a model's equation."""
     from fastslp._core.errors import InputError
@@ -30,11 +31,11 @@ def show(
     if study and (priors or compare or measure):
         raise InputError("--study does not combine with --priors, --compare or --measure; give one of them.")
     if holds_model(archive):
-        if study or priors or compare or measure:
+        if study or priors or compare or measure or theory:
             raise InputError(f"{archive} holds a model, and that flag is for studies; leave it out.")
         _show_model(archive, table_format)
         return
-    result = load(archive)
+    result = load(archive).with_theory() if theory else load(archive)
     if study:
         print_utf8(result.study_file())
         return

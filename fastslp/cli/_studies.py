@@ -24,14 +24,16 @@ def running_options(flags: StudyFlags) -> "Running":
     return cast("Running", given(**{name: getattr(flags, name, None) for name in names}))
 
 
-def conduct(study: "Study", flags: StudyFlags, tolerance: float = TOLERANCE) -> "Result":
+def conduct(study: "Study", flags: StudyFlags, tolerance: float = TOLERANCE, *, theory: bool = False) -> "Result":
     """Runs a study, and prints and plots its result."""
     from fastslp.engine._grid import Grid
 
-    return conduct_grid(Grid.single(study), running_options(flags), flags, tolerance)
+    return conduct_grid(Grid.single(study), running_options(flags), flags, tolerance, theory=theory)
 
 
-def conduct_grid(grid: "Grid", options: "Running", flags: StudyFlags, tolerance: float) -> "Result":
+def conduct_grid(
+    grid: "Grid", options: "Running", flags: StudyFlags, tolerance: float, *, theory: bool = False
+) -> "Result":
     from fastslp.engine._runner import Unsaved, run
     from fastslp.results._figures import figure_file, subject_of
 
@@ -53,6 +55,7 @@ def conduct_grid(grid: "Grid", options: "Running", flags: StudyFlags, tolerance:
         except Unsaved as error:
             print_result(error.result, flags.table_format)
             raise
+        result = result.with_theory() if theory else result
         print_result(result, flags.table_format)
         say(result.conclusion(tolerance=tolerance))
         if flags.plot:

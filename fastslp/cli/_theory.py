@@ -16,9 +16,9 @@ def theory(
     ] = None,
     table_format: Format = TableFormat.table,
 ) -> None:
-    """Expected errors from formulas alone, with limits, kappa and crossings."""
+    """Expected errors from formulas alone, with limits, kappa, best iterations and crossings."""
     from fastslp.studies._members import checked_rules, checked_sizes, default_sizes
-    from fastslp.theory._table import crossings, describe_model, tabulate
+    from fastslp.theory._table import crossings, describe_model, separability, tabulate
 
     model = TableFlags().source(source)
     described = describe_model(model.given)
@@ -27,5 +27,5 @@ def theory(
     rows = tabulate(model, labelled, counts, method, numbers("--quantiles", quantiles, float) or [])
     say(described)
     print_rows(rows, table_format)
-    for sentence in crossings(model, labelled, method):
+    for sentence in (*separability(model, labelled, counts), *crossings(model, labelled, method)):
         say(sentence)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fastslp.cli._flags import Keep, Rules, RunningFlags, Sizes, SourceText, TableFlags, given, listed, numbers
+from fastslp.cli._flags import Keep, Rules, RunningFlags, Sizes, SourceText, TableFlags, Theory, given, listed, numbers
 from fastslp.cli._studies import conduct
 
 
@@ -17,9 +17,11 @@ def trajectory(
     ] = None,
     checkpoints: Annotated[str | None, Option(metavar="LIST", help="Iterations to record, as 1,10,100.")] = None,
     keep: Keep = None,
+    theory: Theory = False,
 ) -> None:
-    """The perceptron's error along its iterations."""
+    """The perceptron's error along its iterations, beside the theory."""
     from fastslp.studies._trajectory import Trajectory
 
     options = given(rules=rules, sizes=listed(sizes), references=references, keep=keep)
-    conduct(Trajectory(table.source(source), checkpoints=numbers("--checkpoints", checkpoints), **options), running)
+    study = Trajectory(table.source(source), checkpoints=numbers("--checkpoints", checkpoints), **options)
+    conduct(study, running, theory=theory)

@@ -23,8 +23,8 @@ def write(result: Result, path: Path) -> None:
     attributes = {"study": json.dumps(result.study), "seed": str(result.seed)}
     with _hdf5.creating(path, result.kind, attributes | _hdf5.provenance() | result._provenance) as file:
         _hdf5.write_axes(file, result._labels)
-        for name in result:
-            _hdf5.write_array(file, name, result._dimensions[name], result[name])
+        for name, values in result._arrays.items():
+            _hdf5.write_array(file, name, result._dimensions[name], values)
         file["status"].attrs["flag_values"] = np.array(list(MEANINGS), np.int8)
         file["status"].attrs["flag_meanings"] = " ".join(name for name, _ in MEANINGS.values())
         sources = file.create_group("sources", track_order=True)
@@ -46,8 +46,9 @@ def load(path: PathLike) -> Result:
         7
     """
     with opened(path) as stored:
-        require_memory(sum(stored[name].nbytes for name in stored), str(path), "read it in parts, with xarray or h5py")
-        return replace(stored, _arrays={name: stored[name][...] for name in stored})
+        arrays = stored._arrays
+        require_memory(sum(one.nbytes for one in arrays.values()), str(path), "read it in parts, with xarray or h5py")
+        return replace(stored, _arrays={name: one[...] for name, one in arrays.items()})
 
 
 @contextlib.contextmanager

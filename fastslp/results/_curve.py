@@ -2,15 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fastslp._core.arrays import Floats, finite_array
 from fastslp._core.errors import InputError
-from fastslp._core.parts import Law
+from fastslp._core.parts import Law, Measure
 from fastslp.measures import MEASURES, measure_named
 from fastslp.results._result import Label, Result, Row
 from fastslp.results._statistics import (
@@ -35,11 +35,11 @@ LEAST_VALID_SHARE = 0.95
 
 
 class _Figure(NamedTuple):
-    """What a curve is read by: `values` [..., rule, size, replicate], and `theory` without the replicates."""
+    """What a curve is read by: `values` [..., rule, size, replicate], and `theory()` without the replicates."""
 
     title: str
     values: Floats
-    theory: Floats
+    theory: Callable[[], Floats]  # It may take seconds, and a conclusion does not need it.
     guessing: float
     is_loss: bool
     weights: Floats | None = None  # Of the classes.
@@ -54,12 +54,17 @@ def _figure(result: Result, measure: str | None, priors: Sequence[float] | None)
         if found.name != "error":
             raise InputError(f"Priors weigh the classes' errors, and do not change {found.title}; leave them out.")
         weights = _checked_priors(priors, classes)
-        values, theory = weights @ result["class_error"], result["theory_class_error"] @ weights
+        values, theory = weights @ result["class_error"], lambda: result["theory_class_error"] @ weights
         return _Figure("weighted error", values, theory, round(1 - float(weights.max()), 12), True, weights)
-    # A measure's formula gives its expected value too, if it needs only the classes' errors.
-    expected = found.formula(Law(result["theory_class_error"]))
-    theory = np.nan * result["theory"] if expected is None else expected
+    theory = cache(partial(_expected, result, found))
     return _Figure(found.title, result[found.name], theory, found.guessing(classes), found.is_loss)
+
+
+def _expected(result: Result, measure: Measure) -> Floats:
+    """A measure's formula gives its expected value too, if it needs only the classes' errors."""
+    if measure.formula(Law(np.full((1, 1, 2), 0.5))) is None:
+        return np.full(result["status"].shape[:-1], np.nan)
+    return np.asarray(measure.formula(Law(result["theory_class_error"])))
 
 
 def rows(result: Result, priors: Sequence[float] | None = None, measure: str | None = None) -> Iterator[Row]:
@@ -67,7 +72,7 @@ def rows(result: Result, priors: Sequence[float] | None = None, measure: str | N
     for name in several or [measure]:
         figure = _figure(result, name, priors)
         for place, labels in cells(result):
-            theory = float(figure.theory[place])
+            theory = float(figure.theory()[place])
             known = {"theory": theory, "theory_kind": None if math.isnan(theory) else result["theory_kind"][place]}
             yield labels | ({"measure": name} if several else {}) | estimate(figure.values[place])._asdict() | known
 
@@ -177,14 +182,14 @@ def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
     shown, kinds = [], set()
     for (place, labels), style in zip(lines, _style.styles(names), strict=True):
         mean, se = np.array([estimate(result[quantity][place][i])[:2] for i in order]).T
-        theory = figure.theory[place][order] if figure else np.full(x.size, np.nan)
+        theory = figure.theory()[place][order] if figure else np.full(x.size, np.nan)
         known = np.isfinite(theory)
         ax.plot(x, theory, **_style.varied(style, marker="_" if known.sum() == 1 else "", markersize=14))
         if (known != np.isfinite(mean)).any():
             ax.plot(x, mean, color=style["color"], linewidth=0.7, alpha=0.35)
         points = _style.varied(style, linestyle="none", label=_style.plain(describe(labels)))
         ax.errorbar(x, mean, 1.96 * np.nan_to_num(se), elinewidth=1, capsize=2, **points)
-        kinds |= set(result["theory_kind"][place][order][known])
+        kinds |= set(result["theory_kind"][place][order][known]) if known.any() else set()
         shown += mean[np.isfinite(mean)].tolist()
     if kinds:
         ax.plot([], [], color=_style.GREY, linewidth=1.3, label=f"theory ({', '.join(sorted(kinds))})")

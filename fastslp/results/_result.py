@@ -4,12 +4,12 @@ import importlib
 import inspect
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from fastslp._core.arrays import Array
-from fastslp._core.errors import InputError, unknown
+from fastslp._core.errors import InputError, TheoryWarning, unknown, warn
 from fastslp._core.ties import TOLERANCE, checked_tolerance
 
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ Row = dict[str, Any]
 
 # Each kind has a module here, `_curve.py` and so on, with rows, explained, differences, conclusion and draw.
 KINDS = ("curve", "trajectory", "select", "wishart", "evaluate")
+# The quantities that `_theory.py` completes when they are first read. A trajectory stores neither.
+_THEORY = {"curve": ("theory", "theory_class_error", "theory_kind"), "trajectory": ("theory", "theory_kind")}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,18 +46,44 @@ class Result:
     _labels: dict[str, Sequence[Label]]
     _sources: list[dict[str, Any]] = field(default_factory=list)
     _provenance: dict[str, Any] = field(default_factory=dict)
+    _wants_slow_theory: ClassVar[bool] = False
 
     def __repr__(self) -> str:
         shape = ", ".join(f"{axis}: {len(labels)}" for axis, labels in self.axes("status").items())
         return f"<Result of a {self.kind} study ({shape}) with {', '.join(self)}>"
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._arrays)
+        return iter(dict.fromkeys([*self._arrays, *_THEORY.get(self.kind, ())]))
 
     def __getitem__(self, quantity: str) -> Array:
+        if quantity in _THEORY.get(self.kind, ()):
+            return self._theory(warning=True)[0][quantity]
         if quantity not in self._arrays:
-            raise unknown("quantity", quantity, self._arrays)
+            raise unknown("quantity", quantity, self)
         return self._arrays[quantity]
+
+    def _theory(self, *, warning: bool) -> tuple[dict[str, Array], list[str]]:
+        """Its arrays and its notes, found once."""
+        if "_found_theory" not in vars(self):
+            from fastslp.results._theory import complete
+
+            vars(self)["_found_theory"] = complete(self, however_slow=self._wants_slow_theory)
+            for note in vars(self)["_found_theory"][1] if warning else ():
+                warn(note, TheoryWarning)
+        arrays, notes = vars(self)["_found_theory"]
+        return arrays, notes
+
+    def with_theory(self) -> "Result":
+        """The same result, with the theory that is otherwise left out for taking more than a few seconds.
+
+        Examples:
+            >>> path = fs.trajectory(fs.Gaussian.spherical(100, 3), sizes=[50], checkpoints=[1, 20], seed=1)
+            >>> path.with_theory()["theory"].round(3)
+            array([[[0.107, 0.124]]])
+        """
+        whole = replace(self)
+        vars(whole)["_wants_slow_theory"] = True
+        return whole
 
     def axes(self, quantity: str) -> Mapping[str, Sequence[Label]]:
         """The names of a quantity's axes, in order, each with its labels.
@@ -68,15 +96,18 @@ class Result:
             >>> curve.axes("error")
             {'rule': ['euclidean'], 'size': [5, 15], 'replicate': range(0, 20)}
         """
-        self[quantity]
-        return {axis: self._labels[axis] for axis in self._dimensions[quantity]}
+        if quantity not in self:
+            raise unknown("quantity", quantity, self)
+        axes = self._dimensions[quantity] if quantity in self._arrays else self._dimensions["error"][:-1]
+        return {axis: self._labels[axis] for axis in axes}
 
     @property
     def notes(self) -> list[str]:
         """Why fits are missing, and what else changes how the numbers should be read."""
         from fastslp.results._notes import notes
 
-        return [text for text, _ in notes(self, {})]
+        on_theory = self._theory(warning=False)[1] if self.kind in _THEORY else []
+        return [text for text, _ in notes(self, {})] + on_theory
 
     def summary(self, *, priors: Sequence[float] | None = None, measure: str | None = None) -> "pd.DataFrame":
         """Means over the valid replicates, with standard errors.

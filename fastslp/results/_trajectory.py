@@ -21,6 +21,15 @@ _TITLES = {
     "norm": "Mean length of the weights",
     "angle": "Median angle in degrees, with quartiles",
 }
+# With rings, which still show where the simulated line covers the theory's.
+_THEORY_LINE: dict[str, Any] = {
+    "linewidth": 1,
+    "linestyle": ":",
+    "marker": "o",
+    "markersize": 7,
+    "fillstyle": "none",
+    "markeredgewidth": 0.7,
+}
 
 
 def rows(result: Result) -> Iterator[Row]:
@@ -35,11 +44,19 @@ def rows(result: Result) -> Iterator[Row]:
                 means |= {
                     f"angle:{name}": estimate(result["angle"][place][i, t]).mean for i, name in enumerate(references)
                 }
-                yield labels | {"iteration": iteration, **error._asdict(), **means}
+                theory = {
+                    "theory": float(result["theory"][place][t]),
+                    "theory_kind": result["theory_kind"][place][t] or None,
+                }
+                yield labels | {"iteration": iteration, **error._asdict(), **means, **theory}
 
 
 def explained(result: Result, rows: list[Row]) -> list[Row]:
-    return [explain(row, "mean", "balanced error", 0.5) for row in rows]
+    """For reading, the theory stands beside the simulated error, and only if there is any."""
+    theory = ["theory", "theory_kind"] * any(row["theory_kind"] for row in rows)
+    names = [name for name in rows[0] if not name.startswith("theory")]
+    names[names.index("valid") + 1 : 0] = theory
+    return [explain({name: row[name] for name in names}, "mean", "balanced error", 0.5) for row in rows]
 
 
 differences = paired_rows
@@ -98,6 +115,10 @@ def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
             style | {"markersize": 3},
             _style.plain(varying or "perceptron"),
         )
+        if quantity == "error":
+            ax.plot(x, result["theory"][place], color=style["color"], **_THEORY_LINE)
+    if quantity == "error" and (kinds := set(result["theory_kind"].flat) - {""}):
+        ax.plot([], [], color=_style.GREY, label=f"theory ({min(kinds)})", **_THEORY_LINE)
     if quantity == "error" and references and len({place[:-2] + place[-1:] for place, _ in lines}) == 1:
         for (label, _), style, errors in zip(references, styles, result["reference_error"][lines[0][0]], strict=False):
             if (level := estimate(errors)).valid:

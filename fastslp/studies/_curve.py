@@ -28,6 +28,7 @@ from fastslp.studies._members import (
     default_sizes,
     feature_labels,
 )
+from fastslp.theory._deferred import is_deferred
 from fastslp.theory._expected import predict
 from fastslp.theory._prediction import NoFormula
 from fastslp_kernels.base import status
@@ -131,6 +132,8 @@ class Curve(RuleStudy):
         shape = len(self.learners), len(self.counts)
         by_class, kinds = np.full((*shape, len(self.source.classes)), np.nan), np.full(shape, "", object)
         for cell in np.ndindex(shape):
+            if by_class.shape[2] > 2 or is_deferred(self.learners[cell[0]].rule, self.counts[cell[1]]):
+                continue  # The result works out the slow formulas when they are shown.
             with contextlib.suppress(NoFormula):
                 prediction = predict(self.source, self.learners[cell[0]], self.counts[cell[1]])
                 by_class[cell], kinds[cell] = prediction.class_error, prediction.kind

@@ -56,7 +56,7 @@ def trajectory(
         `error`, `training_error`, `cost`, `margin` and `norm` as [rule, size, iteration, replicate]; the last three
         are in the coordinates of the rule's transform. `angle` [rule, size, reference, iteration, replicate] is in
         degrees, in the original units. `best_iteration` and `best_error` are over every iteration, and `overtraining`
-        is `final_error` less `best_error`.
+        is `final_error` less `best_error`. `theory` [rule, size, iteration] is the expected error, where it is known.
 
     Examples:
         >>> path = fs.trajectory(fs.Gaussian.named("C"), references=["euclidean"], checkpoints=[1, 100], seed=1)

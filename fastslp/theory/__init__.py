@@ -3,7 +3,7 @@
 from fastslp.theory._prediction import NoFormula
 from fastslp.theory._quantile import error_quantile
 from fastslp.theory._searches import best_ridge, crossing
-from fastslp.theory._values import acceptance, expected_error, kappa, limit, separability_limit
+from fastslp.theory._values import acceptance, expected_error, kappa, limit, separability_limit, separable_rows
 from fastslp.theory._wishart import gamma, wishart_moment
 
 __all__ = [
@@ -17,5 +17,6 @@ __all__ = [
     "kappa",
     "limit",
     "separability_limit",
+    "separable_rows",
     "wishart_moment",
 ]

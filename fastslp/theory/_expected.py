@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from fastslp._core.errors import unknown
 from fastslp.theory import _paper
+from fastslp.theory._convex import convex_prediction
 from fastslp.theory._euclidean import euclidean_errors
 from fastslp.theory._gibbs import GibbsProblem
+from fastslp.theory._path import whole_path
 from fastslp.theory._prediction import NoFormula, Prediction, Rows
-from fastslp.theory._problem import Problem
+from fastslp.theory._problem import CONVEX_FAMILY, Problem
 from fastslp.theory._ridge import ridge_errors, ridge_note
 from fastslp.theory._spherical import cosine_law, spherical_errors
 
@@ -20,6 +22,7 @@ _METHODS_OF = {
     "least-squares": ("exact",),
     "rda": ("approximate", "paper"),
     "gibbs": ("annealed", "paper"),
+    **dict.fromkeys((*CONVEX_FAMILY, "perceptron"), ("approximate",)),
 }
 
 
@@ -42,6 +45,10 @@ def solve(problem: Problem, rows: Rows, method: str) -> Prediction:
     kind = methods[0] if method == "auto" else method
     if kind not in methods:
         raise NoFormula(f"{problem.rule.name} has no {kind} formula here; use method {' or '.join(methods)}.")
+    if name in CONVEX_FAMILY:
+        return convex_prediction(problem, rows)
+    if name == "perceptron":
+        return whole_path(problem, rows).at(problem.rule.iterations)
     if kind == methods[0]:
         errors = _best_errors(problem, name, rows)
     elif rows[0] == rows[1]:

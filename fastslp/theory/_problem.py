@@ -10,15 +10,19 @@ from fastslp._core.errors import InputError
 from fastslp._core.parts import Source
 from fastslp.rules._learner import Learner
 from fastslp.sources._gaussian import Gaussian
+from fastslp.sources._recorded import recorded_model
 from fastslp.sources._sampling import GaussianSource
 from fastslp.sources._source import Drawable
 from fastslp.theory._prediction import NoFormula, Rows
 from fastslp.theory._spectrum import Spectrum
 
 FISHER_FAMILY = ("fisher", "lda", "pseudo-fisher", "least-squares")
+CONVEX_FAMILY = ("logistic", "svm", "max-margin")
+PERCEPTRONS = ("perceptron", "perceptron-cv")
 _WITH_FORMULAS = ("euclidean", *FISHER_FAMILY, "rda", "gibbs")
 # A curve asks about one source many times, and p may be in the millions.
 _SPECTRA: WeakKeyDictionary[Gaussian, Spectrum] = WeakKeyDictionary()
+_MARGINALS: WeakKeyDictionary[Gaussian, dict[int, Gaussian]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,12 @@ class Problem:
             raise NoFormula("The formulas need learning sets without contamination; simulate it instead.")
         if source.spectrum is None:
             raise NoFormula("The formulas need one covariance for both classes; simulate it instead.")
+        if kept := learner.rule.features:
+            whole = Learner(learner.rule.model_copy(update={"features": None}))
+            if whole.known_as not in (None, "gibbs"):
+                return cls.of(_first_features(source, kept), whole)
+        if learner.rule.select is not None:
+            raise NoFormula("No formula covers select, which differs from set to set; simulate it instead.")
         if learner.known_as is None:
             raise NoFormula(f"No formula gives the error of {learner}; simulate it instead.")
         if model not in _SPECTRA:
@@ -54,7 +64,11 @@ class Problem:
 
     def plain_rule(self, rows: Rows) -> str:
         """The name of the simplest untransformed rule that has the same error on every such learning set."""
+        if self.rule.name in CONVEX_FAMILY:
+            return self._convex_rule()
         name, transform = self._statistical_rule(rows), self.rule.transform
+        if name == "perceptron":
+            return name
         if name == "gibbs":
             if transform != "none":
                 raise NoFormula(f"transform={transform} changes the prior of gibbs; use transform=none, or simulate.")
@@ -81,15 +95,22 @@ class Problem:
             raise NoFormula(f"Below full rank the formula for {name} needs a spherical covariance; simulate it.")
         return name
 
+    def _convex_rule(self) -> str:
+        rule, ridge = self.rule, getattr(self.rule, "ridge", None)
+        if self.spectrum.variance[0] == 0:
+            raise NoFormula("The classes differ in a direction that has no variance; simulate it instead.")
+        if isinstance(ridge, str):
+            raise NoFormula(f"ridge={ridge} differs from set to set, so it has no formula; give a number.")
+        if ridge == 0 and self.spectrum.p < self.source.p:
+            raise NoFormula("logistic:ridge=0 does not exist when the covariance is singular; give a ridge.")
+        if ridge != 0 and rule.transform not in ("none", "centre"):
+            raise NoFormula(f"No formula covers {rule.name} after transform={rule.transform}; simulate it instead.")
+        return str(rule.name)
+
     def _statistical_rule(self, rows: Rows) -> str:
         rule = self.rule
-        if rule.name == "perceptron":
-            if not (rows[0] == rows[1] and _stops_at_the_euclidean_rule(rule)):
-                raise NoFormula(
-                    "The perceptron has a formula only after one iteration from zero, on centred classes of equal "
-                    "size with symmetric targets; simulate it instead."
-                )
-            return "euclidean"
+        if rule.name in PERCEPTRONS:
+            return "euclidean" if rule.iterations == 1 and starts_as_euclidean(rule, rows) else "perceptron"
         if rule.name not in _WITH_FORMULAS:
             raise NoFormula(f"No formula gives the error of {rule.name}; simulate it instead.")
         if rule.name == "rda" and isinstance(rule.ridge, str):
@@ -97,10 +118,19 @@ class Problem:
         return str(rule.name)
 
 
-def _stops_at_the_euclidean_rule(rule: Any) -> bool:
+def _first_features(source: GaussianSource, count: int) -> Gaussian:
+    model = source.given
+    known = _MARGINALS.setdefault(model, {})
+    if count < model.p and count not in known:
+        known.clear()  # A sweep of large matrices would fill the memory.
+        known[count] = recorded_model(source.record(), count)
+    return known.get(count, model)
+
+
+def starts_as_euclidean(rule: Any, rows: Rows) -> bool:
     """The paper's conditions E. A guard may refuse the one step, so it must be off."""
     centre = 0.5 if rule.activation == "sigmoid" else 0.0
     symmetric = rule.targets == "limiting" or abs(np.mean(rule.targets) - centre) < 1e-12
     from_zero = rule.init == 0 and rule.start is None
-    one_step = rule.iterations == 1 and rule.stop == "last" and not rule.guard
-    return bool(symmetric and from_zero and one_step and rule.transform != "none")
+    plain = rule.stop == "last" and not rule.guard and rule.transform != "none"
+    return bool(rows[0] == rows[1] and symmetric and from_zero and plain)

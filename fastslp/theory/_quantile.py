@@ -10,7 +10,7 @@ from fastslp._core.arrays import Floats
 from fastslp._core.errors import real_number
 from fastslp._core.sizes import Size
 from fastslp.theory._prediction import NoFormula, Rows
-from fastslp.theory._problem import Problem
+from fastslp.theory._problem import FISHER_FAMILY, Problem
 from fastslp.theory._spectrum import Spectrum
 from fastslp.theory._spherical import cosine_law
 from fastslp.theory._values import rows_of
@@ -33,7 +33,7 @@ def error_quantile(source: object, rule: object, size: Size, probability: float)
     probability = real_number("probability", probability, _SMALLEST_TAIL, 1 - _SMALLEST_TAIL)
     problem, rows = Problem.of(source, rule), rows_of(size)
     name, spectrum = problem.plain_rule(rows), problem.spectrum
-    if name in ("rda", "gibbs"):
+    if name not in ("euclidean", *FISHER_FAMILY):
         raise NoFormula(f"The law of the error of {name} is not known; take quantiles of a simulated learning curve.")
     if name == "euclidean" or spectrum.p == 1:
         a, reach, z = _euclidean_geometry(spectrum, rows)

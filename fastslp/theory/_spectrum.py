@@ -29,6 +29,10 @@ class Spectrum:
         used = (variance > 0) | (square > 0)
         return cls(variance[used], dimension[used], square[used])
 
+    def rescaled(self) -> "Spectrum":
+        """In units of the largest variance, so that nothing overflows."""
+        return Spectrum(self.variance / self.variance[-1], self.dimension, self.square / self.variance[-1])
+
     @property
     def p(self) -> int:
         return int(self.dimension.sum())

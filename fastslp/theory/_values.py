@@ -9,6 +9,7 @@ from fastslp.theory._expected import predict
 from fastslp.theory._gibbs import GibbsProblem
 from fastslp.theory._prediction import NoFormula, Rows
 from fastslp.theory._problem import Problem
+from fastslp.theory._separable import separable_total
 
 _ENDLESS: Rows = (1e300, 1e300)
 
@@ -27,7 +28,8 @@ def expected_error(source: object, rule: object, size: Size, *, method: str = "a
     - "auto": the first of the next three that the rule has.
     - "exact": `euclidean` and `fisher` for any covariance; `pseudo-fisher` and `least-squares`, which below full rank
       need a spherical one.
-    - "approximate": `rda` with a fixed ridge.
+    - "approximate": `rda` and `logistic` with a fixed ridge, `svm`, `max-margin`, and `perceptron` at its last
+      iteration.
     - "annealed": `gibbs`, averaged over learning sets and hyperplanes together.
     - "paper": Eqs 5 to 9 of Raudys (1998). "paper-finite": the form of Eqs 5 and 6 behind its worked numbers.
 
@@ -43,7 +45,8 @@ def limit(source: object, rule: object) -> float:
     """The error that the rule tends to as both classes grow.
 
     It is Phi(-delta*/2) for `euclidean`, and the same with the weights (Sigma + ridge I)^-1 mu for `rda`. For the
-    Fisher rules and `min-error` it is the Bayes error, Phi(-delta/2), as it is for the annealed value of `gibbs`.
+    Fisher rules, `min-error`, `logistic` and `svm` it is the Bayes error, Phi(-delta/2), as it is for the annealed
+    value of `gibbs`.
     """
     problem = Problem.of(source, rule)
     if problem.rule.name == "gibbs":
@@ -53,8 +56,13 @@ def limit(source: object, rule: object) -> float:
 
 def _limit(problem: Problem) -> float:
     spectrum = problem.spectrum
-    consistent = problem.rule.name == "min-error" and spectrum.variance[0] > 0
+    name, exists = problem.rule.name, getattr(problem.rule, "ridge", None) != 0 or spectrum.p == problem.source.p
+    consistent = name in ("min-error", "logistic", "svm") and spectrum.variance[0] > 0 and exists
     match "fisher" if consistent else problem.plain_rule(_ENDLESS):
+        case "max-margin":
+            raise NoFormula("max-margin has no limit, as large sets are not separable; svm has one.")
+        case "perceptron":
+            raise NoFormula(f"No formula gives the limit of {name}; ask for its error at a large size.")
         case "euclidean":
             separation = spectrum.separation(1.0)
         case "rda":
@@ -99,3 +107,19 @@ def separability_limit(delta: float) -> float:
     It is the maximum over 0 <= x < 1 of (1 - x^2) / (2 E max(z - delta x / 2, 0)^2), for standard normal z.
     """
     return separable_rows_per_feature(real_number("delta", delta, 0))
+
+
+def separable_rows(source: object, *, share: float = 0.5) -> float:
+    """The number of rows, in both classes together, at which about half of the learning sets are separable.
+
+    `max-margin` exists well below it, and `logistic:ridge=0` well above. It is approximate, and good for large p.
+
+    Args:
+        source: A `Gaussian` with two classes and one covariance.
+        share: Of the rows that are in one class.
+
+    Examples:
+        >>> round(fs.theory.separable_rows(fs.Gaussian.spherical(p=50, delta=2)))
+        185
+    """
+    return separable_total(Problem.of(source, "max-margin").spectrum, real_number("share", share, 1e-9, 1 - 1e-9))

@@ -54,12 +54,30 @@ def test_equivalent_rules(rule, same_as, size):
         (C, "rda:ridge=0.001", (11, 11), "paper", "n - 2 > p"),
         (C, "euclidean", (5, 6), "paper", "equal size"),
         (SPHERICAL, "pseudo-fisher", (10, 10), "paper", "gamma"),
-        (C, "max-margin", (5, 5), "auto", "max-margin"),
-        (C, "perceptron", (5, 5), "auto", "one iteration"),
-        (C, "perceptron:iterations=1", (5, 6), "auto", "one iteration"),
-        (C, "perceptron:iterations=1,init=1", (5, 5), "auto", "one iteration"),
-        (C, "perceptron:iterations=1,transform=none", (5, 5), "auto", "one iteration"),
-        (C, "perceptron:iterations=1,targets=-0.5/0.9", (5, 5), "auto", "one iteration"),
+        (C, "robust", (5, 5), "auto", "robust"),
+        (C, "max-margin", (5, 5), "exact", "approximate"),
+        (C, "logistic:ridge=cv", (5, 5), "auto", "ridge=cv"),
+        (C, "logistic:transform=zscore", (5, 5), "auto", "transform"),
+        (C, "svm:cost=1e-6", (50, 50), "auto", "few rows reach the margin"),
+        (C, "svm:select=3", (5, 5), "auto", "select"),
+        (SINGULAR, "logistic:ridge=0", (900, 900), "auto", "singular"),
+        (Gaussian([[0, 0], [0, 1]], [1, 0]), "svm", (9, 9), "auto", "no variance"),
+        (Gaussian.spherical(p=50, delta=10), "logistic", (2, 2), "auto", "varies too much"),
+        (Gaussian.spherical(p=50, delta=10), "perceptron", (2, 2), "auto", "varies too much"),
+        (C, "perceptron", (5, 5), "exact", "approximate"),
+        (C, "perceptron:iterations=1", (5, 6), "exact", "approximate"),
+        (C, "perceptron:iterations=1,targets=-0.5/0.9", (5, 5), "exact", "approximate"),
+        (C, "perceptron:iterations=1,init=1", (5, 5), "auto", "cover init"),
+        (C, "perceptron:iterations=1,transform=none", (5, 5), "auto", "cover transform=none"),
+        (C, "perceptron:start=euclidean", (5, 5), "auto", "cover start"),
+        (C, "perceptron:guard=on", (5, 5), "auto", "cover guard"),
+        (C, "perceptron:balance=on", (5, 6), "auto", "cover balance"),
+        (C, "perceptron-cv", (5, 5), "auto", "transform=zscore or stop=cv"),
+        (C, "perceptron:iterations=1001", (5, 5), "auto", "1,000 iterations"),
+        (C, "perceptron:step=0.625", (14, 14), "auto", "not stable from iteration 1,"),
+        (C, "perceptron:activation=linear,growth=1.1", (14, 14), "auto", "not stable from iteration 16,"),
+        (C, "perceptron:step=1e70,growth=1e70", (14, 14), "auto", "not stable"),
+        (SPHERICAL, "gibbs:features=5", (5, 5), "auto", "gibbs"),
         (C, "gibbs", (5, 5), "auto", "spherical"),
         (SPHERICAL, "gibbs:transform=centre", (5, 5), "auto", "transform"),
         (SPHERICAL, "gibbs:margin=0.4", (5, 5), "paper", "margin of zero"),
@@ -86,8 +104,9 @@ def test_limits():
     assert theory.limit(C, "euclidean") == pytest.approx(0.0300, abs=5e-5)
     for rule in ("fisher", "pseudo-fisher", "least-squares", "min-error", "euclidean:transform=whiten"):
         assert theory.limit(C, rule) == pytest.approx(C.bayes_error)
-    with pytest.raises(theory.NoFormula):
-        theory.limit(C, "max-margin")
+    for rule in ("max-margin", "perceptron"):
+        with pytest.raises(theory.NoFormula, match="limit"):
+            theory.limit(C, rule)
 
 
 def test_scissors_effect():

@@ -1,0 +1,157 @@
+"""The theory that a study leaves until it is shown.
+
+It comes from the result's own record of its rules and models, so no archive needs to hold it.
+"""
+
+import contextlib
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastslp._core.arrays import Array
+from fastslp._core.errors import InputError, listing
+from fastslp._core.sizes import Counts, class_counts
+from fastslp.results._result import Contents, Result, Row
+from fastslp.results._statistics import Place, describe, series
+from fastslp.rules._learner import Learner
+from fastslp.sources._gaussian import Gaussian
+from fastslp.sources._recorded import recorded_model
+from fastslp.theory._deferred import cell_seconds, is_deferred, spectrum_seconds
+from fastslp.theory._expected import predict
+from fastslp.theory._path import follow
+from fastslp.theory._prediction import NoFormula, Prediction
+from fastslp.theory._problem import Problem
+
+UNASKED_SECONDS = 4.0
+
+
+class _Cell(NamedTuple):
+    place: Place
+    labels: Row  # Of its series.
+    source: int
+    learner: Learner
+    counts: Counts
+
+
+def complete(result: Result, *, however_slow: bool) -> tuple[dict[str, Array], list[str]]:
+    """The arrays of theory, and the notes on them."""
+    contents = Contents.of(result)
+    cells = [one for one in _cells(result) if result.kind == "trajectory" or is_deferred(one.learner.rule, one.counts)]
+    slow = {} if however_slow else _slowest_rules(contents, cells)
+    arrays, sizes = _known(contents), defaultdict(list)
+
+    @functools.lru_cache(1)
+    def model(number: int) -> Gaussian:
+        return recorded_model(contents.sources[number])
+
+    for cell in (cell for cell in cells if cell.place[-2] not in slow):
+        for remark in _fill(arrays, _formulas(contents, cell, model(cell.source))):
+            sizes[describe(cell.labels), remark].append(str(contents.labels["size"][cell.place[-1]]))
+    notes = [f"{name} at size {', '.join(own)}: {remark}" for (name, remark), own in sizes.items()]
+    if slow:
+        notes.append(
+            f"The theory of {listing([str(contents.labels['rule'][rule]) for rule in sorted(slow)])} is left out, as "
+            f"it would take about {math.ceil(sum(slow.values())):,} s; ask for it with --theory or "
+            "result.with_theory()."
+        )
+    return arrays, notes
+
+
+def _fill(arrays: dict[str, Array], formulas: Iterable[tuple[Place, Callable[[], Prediction]]]) -> list[str]:
+    """Enters one cell's values, and returns what must be said of them."""
+    caveats, refusals = [], []
+    for place, formula in formulas:
+        try:
+            found = formula()
+        except NoFormula as refusal:
+            refusals.append(str(refusal))
+            continue
+        caveats.append(found.note)
+        values = {"theory": found.error, "theory_kind": found.kind, "theory_class_error": found.class_error}
+        for name, array in arrays.items():
+            array[place] = values[name]
+    lack = "no theory for part of the path." if caveats else "no theory."
+    return list(filter(None, dict.fromkeys([*caveats, *(f"{lack} {refusal}" for refusal in refusals)])))
+
+
+def _slowest_rules(contents: Contents, cells: list[_Cell]) -> dict[int, float]:
+    """Those without which the rest fit the time, each with its seconds."""
+    rules = {cell.place[-2] for cell in cells}
+    seconds = {rule: _seconds(contents, [cell for cell in cells if cell.place[-2] == rule]) for rule in sorted(rules)}
+    slow = {}
+    while sum(seconds.values()) > UNASKED_SECONDS:
+        slowest = max(seconds, key=seconds.__getitem__)
+        slow[slowest] = seconds.pop(slowest)
+    return slow
+
+
+def _known(contents: Contents) -> dict[str, Array]:
+    if contents.kind == "curve":
+        return {name: contents[name].copy() for name in ("theory", "theory_class_error", "theory_kind")}
+    shape = contents["error"].shape[:-1]
+    return {"theory": np.full(shape, np.nan), "theory_kind": np.full(shape, "", object)}
+
+
+def _cells(result: Result) -> Iterator[_Cell]:
+    """Those of our own rules, on two clean Gaussian classes with one covariance."""
+    contents = Contents.of(result)
+    # The source's sweeps are the first axes, and each of their points has a record.
+    options = contents.study["source"].items()
+    swept = sum(isinstance(value, list) and name not in ("means", "covariance") for name, value in options)
+    for place, labels in series(result) if contents.sources[0]["kind"] == "gaussian" else ():
+        number = int(np.ravel_multi_index((0, *place[:swept]), (1, *contents["status"].shape[:swept])))
+        record = contents.sources[number]
+        if len(record["means"]) > 2 or record["covariance"].ndim > 2 or "swap" in record:
+            continue
+        if learner := _learner(contents.study["rules"][place[-1]], dict(zip(labels, place, strict=True))):
+            for i, size in enumerate(contents.labels["size"]):
+                yield _Cell((*place, i), labels, number, learner, class_counts(str(size)))
+
+
+def _learner(entry: dict[str, Any], positions: dict[str, int]) -> Learner | None:
+    """A stored rule at one point of the sweeps. A user's code leaves marks that none of our rules takes as options."""
+    options = dict(entry)
+    for name, values in entry.items():
+        if isinstance(values, list) and (axis := next((a for a in (f"swept_{name}", name) if a in positions), None)):
+            options[name] = values[positions[axis]]
+    with contextlib.suppress(InputError):
+        return Learner(options)
+    return None
+
+
+def _length(contents: Contents, cell: _Cell) -> int | None:
+    """The last iteration that a trajectory records of this rule."""
+    if "iteration" not in contents.labels:
+        return None
+    return max((int(t) for t in contents.labels["iteration"] if int(t) <= cell.learner.iterations()), default=1)
+
+
+def _seconds(contents: Contents, cells: list[_Cell]) -> float:
+    @functools.cache
+    def eigenspaces(number: int) -> int:
+        covariance = contents.sources[number]["covariance"]
+        return len(covariance if covariance.ndim > 1 else np.unique(covariance))
+
+    total, matrices = 0.0, set()
+    for cell in cells:
+        rule, record = cell.learner.rule, contents.sources[cell.source]
+        kept = rule.features or record["p"]
+        total += cell_seconds(rule, cell.counts, min(kept, eigenspaces(cell.source)), _length(contents, cell))
+        if record["covariance"].ndim > 1:
+            matrices |= {(cell.source, record["p"]), (cell.source, kept)}
+    return total + sum(spectrum_seconds(order) for _, order in matrices)
+
+
+def _formulas(contents: Contents, cell: _Cell, model: Gaussian) -> Iterator[tuple[Place, Callable[[], Prediction]]]:
+    """For each of the cell's values, its place and how to find it."""
+    if (length := _length(contents, cell)) is None:
+        yield cell.place, functools.partial(predict, model, cell.learner, cell.counts)
+        return
+    path = functools.cache(lambda: follow(Problem.of(model, cell.learner), (cell.counts[0], cell.counts[1]), length))
+    for i, iteration in enumerate(map(int, contents.labels["iteration"])):
+        if iteration <= cell.learner.iterations():
+            yield (*cell.place, i), functools.partial(lambda t: path().at(t), iteration)
