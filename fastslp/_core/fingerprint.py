@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+_Objects = dict[int, object]  # By id. Holding them keeps their ids from being used again.
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, range, np.generic, np.dtype, np.ufunc)
 
 
@@ -24,34 +25,35 @@ def fingerprint(thing: object) -> str:
 def words_of(thing: object) -> list[str]:
     """What cannot be looked into gets a word that never recurs, so that it is never taken for unchanged."""
     try:
-        return list(_words(thing, {}, ()))
+        return list(_words(thing, {}, {}, ()))
     except (TypeError, ValueError, RuntimeError, pickle.PicklingError):
         return [uuid.uuid4().hex]
 
 
 def _is_library(name: object) -> bool:
     """Installed code is known by its name. Its version is the environment's, like NumPy's."""
-    if str(name).partition(".")[0] in ("fastslp", *sys.stdlib_module_names):
-        return True
-    return name != "__main__" and str(getattr(sys.modules.get(str(name)), "__file__", "")).startswith(_LIBRARIES)
+    package, file = str(name).partition(".")[0], getattr(sys.modules.get(str(name)), "__file__", None)
+    if package in ("fastslp", "fastslp_kernels", "__main__"):
+        return package != "__main__"
+    return file.startswith(_LIBRARIES) if file else package in sys.stdlib_module_names
 
 
-def _words(thing: Any, seen: dict[int, object], names: tuple[str, ...]) -> Iterator[str]:
-    """`names` are the attributes that the code in hand may look up. `seen` holds what this thing lies within."""
+def _words(thing: Any, outer: _Objects, met: _Objects, names: tuple[str, ...]) -> Iterator[str]:
+    """`outer` is what this thing lies within, `met` the code so far, and `names` what the code in hand may look up."""
     if isinstance(thing, _PLAIN):
         yield repr(thing)
-    elif id(thing) in seen:
-        yield f"outer {list(seen).index(id(thing))}"
+    elif id(thing) in outer or id(thing) in met:
+        yield f"again {list(outer | met).index(id(thing))}"
     elif isinstance(thing, np.ndarray) and thing.dtype != object and thing.dtype.kind != "U":
         yield f"{thing.dtype} {thing.shape} {hashlib.sha256(thing.tobytes()).hexdigest()}"
     elif isinstance(thing, Set):
-        yield from sorted(word for item in thing for word in _words(item, seen, names))
+        yield from sorted(word for item in thing for word in _words(item, outer, met, names))
     else:
         if isinstance(thing, types.FunctionType):
-            names = tuple(_names(thing.__code__))
+            met[id(thing)], names = thing, tuple(_names(thing.__code__))
         yield type(thing).__name__
         for part in _parts(thing, names):
-            yield from _words(part, seen | {id(thing): thing}, names)
+            yield from _words(part, outer | {id(thing): thing}, met, names)
         yield "end"
 
 

@@ -1,6 +1,7 @@
 """Rules that are the user's own code: a function, or a scikit-learn classifier. What they give is checked."""
 
 import contextlib
+import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -82,7 +83,8 @@ class _Foreign(Rule):
         return join_text(self._label, {key: value for key, value in self if value not in (None, "none")})
 
     def _resolved(self) -> dict[str, Any]:
-        return super()._resolved() | {self.name: self._label, "fingerprint": fingerprint(self._code)}
+        lasting = re.sub(" at 0x[0-9a-f]+", "", self._label)  # A function's address differs from run to run.
+        return super()._resolved() | {self.name: lasting, "fingerprint": fingerprint(self._code)}
 
     @cached_property
     def _words(self) -> set[str]:

@@ -31,6 +31,7 @@ from fastslp.studies._members import RuleStudy
 from fastslp_kernels.base import status
 
 DEFAULT_RULES = ("blend", "logistic:transform=zscore", "rda:transform=zscore")
+MOST_DEFAULT_BLENDED = 1000  # Rows in two classes. Here blend's 180 fits take about a minute.
 MOST_PERMUTATIONS = 10**6
 FALSE_ALARMS = np.linspace(0, 1, 201).round(3)
 
@@ -139,15 +140,10 @@ class Evaluate(RuleStudy):
             self.take_rules([*self.learners, best_of(self.learners)])
 
     def _default_rules(self) -> list[str]:
-        usable = []
-        for rule in DEFAULT_RULES:
-            try:
-                Learner(rule).check(self.source.setting(self.counts))
-            except InputError as refusal:
-                warn(f"{rule} is left out. {refusal}")
-            else:
-                usable.append(rule)
-        return usable
+        if sum(sorted(self.counts[0])[-2:]) <= MOST_DEFAULT_BLENDED:
+            return list(DEFAULT_RULES)
+        warn(f"blend is slow above {MOST_DEFAULT_BLENDED:,} rows, so it is not among the default rules here.")
+        return list(DEFAULT_RULES[1:])
 
     def options(self) -> dict[str, Any]:
         own = {"model": self.model} if self.model else {"folds": self.folds, "repeats": self.repeats}

@@ -259,3 +259,9 @@ def test_an_archive_gives_its_study_file(command, example_table):
 def test_bad_input(options, message):
     with pytest.raises(fs.InputError, match=message):
         fs.evaluate(**{"table": TABLE, "rules": ["fisher"]} | options)
+
+
+def test_blend_is_a_default_rule_unless_it_would_be_slow():
+    assert Evaluate(TABLE).members == ["blend", "logistic:transform=zscore", "rda:transform=zscore", "best"]
+    with pytest.warns(fs.FastslpWarning, match="blend is slow"):
+        assert "blend" not in Evaluate(fs.Dataset(*MODEL.draw(501, seed=1))).members

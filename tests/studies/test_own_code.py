@@ -1,6 +1,8 @@
 """A user's rules and populations."""
 
 import multiprocessing
+import sys
+import types
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
@@ -217,3 +219,23 @@ def test_probabilities_in_place_of_scores_are_noticed():
 def test_a_faulty_population_is_refused_with_the_cause(draw, message):
     with pytest.raises(fs.InputError, match=message):
         fs.learning_curve(fs.Population(draw), ["euclidean"], [7], **QUICK)
+
+
+def test_a_pipeline_with_a_function_resumes_in_another_run(tmp_path):
+    functions = [made("f = lambda X: X[:, :2]") for _ in range(2)]
+    for function, replicates in zip(functions, (2, 4), strict=True):
+        rule = make_pipeline(FunctionTransformer(function), KNeighborsClassifier(1))
+        fs.learning_curve(MODEL, [rule], [5], replicates=replicates, seed=1, out=tmp_path / "a.h5")
+    assert fs.load(tmp_path / "a.h5")["error"].shape == (1, 1, 4)
+
+
+def test_a_fingerprint_follows_a_users_modules_and_meets_each_function_once(tmp_path, monkeypatch):
+    def first_line(number):
+        module = types.ModuleType("statistics")  # The user's own, though the standard library has one too.
+        module.__file__ = str(tmp_path / "statistics.py")
+        chain = [f"def g{i + 1}(): return g{i}() + h{i}()\ndef h{i + 1}(): return g{i}() - h{i}()" for i in range(30)]
+        exec("\n".join([f"g0 = h0 = lambda: {number}", *chain]), vars(module))
+        monkeypatch.setitem(sys.modules, "statistics", module)
+        return fingerprint(made("def f():\n    import statistics\n    return statistics.g30()"))
+
+    assert first_line(1) == first_line(1) != first_line(2)
