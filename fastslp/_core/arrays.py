@@ -67,4 +67,4 @@ def learnable(X: Floats, features: Sequence[str] | None = None) -> Floats:
 
 def mean_in_order(parts: Floats) -> Floats:
     """Over the first axis. NumPy's own mean adds in an order that depends on the block's shape."""
-    return np.asarray(sum(parts[1:], parts[0]) / len(parts))
+    return np.asarray(parts[0] if len(parts) == 1 else sum(parts[1:], parts[0]) / len(parts))

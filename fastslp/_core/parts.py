@@ -210,9 +210,12 @@ class Scored:
     def errors(self) -> Floats:
         """[replicate, version, class]"""
         if self._errors is None:
-            wrong = np.ascontiguousarray(self.predicted != self.tests.labels)
-            shares = [self.tests.weights[:, None] * (self.tests.labels == k) for k in range(self.classes)]
-            self._errors = np.stack([(wrong * own).sum(axis=-1) / own.sum(axis=-1) for own in shares], axis=-1)
+            labels, weights, predicted = self.tests.labels, self.tests.weights, self.predicted
+            self._errors = np.empty((*predicted.shape[:2], self.classes))
+            for k in range(self.classes):
+                own = np.flatnonzero(labels == k)
+                shares = weights.take(own, axis=1)[:, None]
+                self._errors[..., k] = ((predicted.take(own, axis=2) != k) * shares).sum(axis=2) / shares.sum(axis=2)
             if self._scores is not None:  # A version may have diverged.
                 self._errors[np.isnan(self._scores[:, :, 0, 0])] = np.nan
         return self._errors
@@ -222,10 +225,12 @@ def decided(scores: Floats) -> Integers:
     """The class of each row, from scores [..., class, m]. The first class wins a tie."""
     if scores.shape[-2] == 1:
         return (scores[..., 0, :] > 0).astype(np.int64)
-    highest, chosen = scores[..., 0, :], np.zeros(scores[..., 0, :].shape, np.int64)
+    # Faster than argmax along a short axis.
+    highest, chosen = scores[..., 0, :], np.zeros(scores[..., 0, :].shape, np.int8)
     for k in range(1, scores.shape[-2]):
-        chosen, highest = np.where(scores[..., k, :] > highest, k, chosen), np.maximum(scores[..., k, :], highest)
-    return chosen
+        chosen = np.maximum(chosen, (scores[..., k, :] > highest) * np.int8(k))
+        highest = np.maximum(scores[..., k, :], highest)
+    return chosen.astype(np.int64)
 
 
 class Law(NamedTuple):

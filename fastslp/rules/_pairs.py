@@ -12,6 +12,7 @@ from fastslp._core.sets import EVERY, Sets
 from fastslp._core.storing import Stored
 from fastslp.rules._planes import Planes, pairs_of
 from fastslp_kernels.base import layout, status
+from fastslp_kernels.rules import voting
 
 
 class Votes(Fit):
@@ -38,18 +39,16 @@ class Votes(Fit):
         return self.fits[0].holds_rows
 
     def scores(self, rows: Floats, part: slice = EVERY) -> Floats:
-        shape = (len(self.status[part]), self.versions, rows.shape[1])
-        (wins, distances), whole = np.zeros((2, self.classes, *shape)), np.zeros(shape)
-        for (a, b), fit in zip(pairs_of(self.classes), self.fits, strict=True):
-            distance = fit.scores(rows, part)[:, :, 0]
-            if isinstance(fit, Planes):
-                distance /= np.hypot.reduce(np.abs(fit.weights[part]), axis=2, keepdims=True)
-            wins[a] += distance <= 0
-            wins[b] += distance > 0
-            distances[a] -= distance
-            distances[b] += distance
-            whole += np.abs(distance)
-        return np.moveaxis(np.asarray(wins + distances / (3 * np.where(whole > 0, whole, 1))), 0, 2)
+        shape, m = (len(self.status[part]), self.versions), rows.shape[1]
+        distances, columns = layout.zeros(len(self.fits), *shape, layout.padded(m)), layout.pad(rows.mT)
+        for fit, own in zip(self.fits, distances, strict=True):
+            if isinstance(fit, Planes) and fit.versions == self.versions:
+                voting.distances_from_planes(fit.weights[part], fit.bias[part], columns, own)
+            else:
+                own[..., :m] = fit.scores(rows, part)[:, :, 0]
+        out = layout.empty(shape[0] * shape[1], self.classes, layout.padded(m))
+        voting.tally(distances.reshape(len(self.fits), len(out), -1), layout.empty(self.classes, layout.LANES), out)
+        return np.asarray(out.reshape(*shape, self.classes, -1)[..., :m])
 
     def hyperplanes(self) -> tuple[Floats, Floats] | None:
         planes = [one for fit in self.fits if (one := fit.hyperplanes())]

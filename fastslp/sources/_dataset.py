@@ -1,14 +1,16 @@
 """A fixed table of rows as a source."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from fastslp._core.arrays import Integers, finite_array
+from fastslp._core.arrays import Floats, Integers, finite_array, learnable
 from fastslp._core.errors import InputError
 from fastslp._core.labels import encode_groups, encode_labels, join_positive
 from fastslp._core.parts import Source
+from fastslp.sources._soundness import doubts
 from fastslp.sources._source import Drawable
 from fastslp.sources._table import TableSource
 
@@ -73,6 +75,18 @@ class Dataset(Drawable):
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {len(self.X)} rows, {self.p} features, {len(self.classes)} classes>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, so that a copy may be changed."""
+        return {name: value for name, value in vars(self).items() if name not in ("_learnable", "_doubts")}
+
+    @cached_property
+    def _learnable(self) -> Floats:
+        return learnable(self.X, self.features)
+
+    @cached_property
+    def _doubts(self) -> list[str]:
+        return doubts(self._learnable, self.y, self.classes, self.features, self.groups)
 
     def _as_source(self) -> Source:
         return TableSource(self)

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastslp._core.arrays import Floats, Integers, learnable
+from fastslp._core.arrays import Floats, Integers
 from fastslp._core.errors import InputError
 from fastslp._core.parts import Fit, Law, Source, Tests, Truth
 from fastslp._core.sets import Sets, labels_of
 from fastslp._core.sizes import Counts, Size, size_label
 from fastslp._core.streams import stream_key
-from fastslp.sources._soundness import doubts
 from fastslp.sources._source import source_of
 from fastslp.sources._splitters import Subsample, chance_of, classes_in, equal_weights
 from fastslp_kernels.base import layout, philox
@@ -32,12 +31,12 @@ class TableSource(Source):
 
     def __init__(self, given: "Dataset"):
         self.given, self.name, self.p, self.classes = given, given.name, given.p, given.classes
-        self.X, self.y, self.groups = learnable(given.X, given.features), given.y, given.groups
+        self.X, self.y, self.groups = given._learnable, given.y, given.groups
         self.features, self.class_sizes = given.features, np.bincount(given.y)
         # What a model needs in order to read a new table alike.
         self.reading = given._reading and given._reading | {"found": given._found or {}}
         self.assumed = given._assumed
-        self.has_gaps = bool(np.isnan(given.X).any())
+        self.has_gaps = given.impute and bool(np.isnan(given.X).any())
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("rows", "columns")}
@@ -105,14 +104,15 @@ class TableSource(Source):
     def whole(self, seed: int) -> Sets:
         return self.sets(np.argsort(self.y, kind="stable")[None], tuple(self.class_sizes.tolist()), seed, 0)
 
-    @cached_property
+    @property
     def doubts(self) -> list[str]:
         """What in the table would make any figure untrue."""
-        return doubts(self.X, self.y, self.classes, self.features, self.groups)
+        return self.given._doubts
 
     def record(self) -> dict[str, Any]:
         content = hashlib.sha256(repr(self.X.shape).encode())
-        content.update(np.where(np.isnan(self.given.X), np.nan, self.given.X).astype("<f8", copy=False).data)
+        X = np.where(np.isnan(self.X), np.nan, self.given.X) if self.has_gaps else self.given.X  # NaN has many forms.
+        content.update(X.astype("<f8", copy=False).data)
         for codes in (self.y, self.groups):
             content.update(b"" if codes is None else codes.astype("<i8", copy=False).data)
         about = {"kind": "table", "name": self.name, "hash": content.hexdigest(), "p": self.p}
@@ -168,5 +168,5 @@ class HeldOut(Truth):
         np.put_along_axis(untouched, units[chosen], 0, axis=1)
         labels = np.full(len(table.classes), -1)
         labels[list(self.classes)] = range(len(self.classes))
-        weights = untouched.take(units, axis=1) * equal_weights(table.y, table.groups)
+        weights = untouched if table.groups is None else untouched.take(units, axis=1) * equal_weights(table.y, units)
         return Tests(table.rows[None], labels[table.y], weights)

@@ -22,7 +22,6 @@ from fastslp.models._file import read_model
 from fastslp.models._model import in_model_order
 from fastslp.results._result import Label, Result
 from fastslp.rules._fit import why_no_fit
-from fastslp.rules._learner import Learner
 from fastslp.rules._validation import BATCH_FLOATS, Batch, Predictions, as_it_stands, batches, best_of
 from fastslp.sources._source import Drawable
 from fastslp.sources._splitters import Folds, chance_of, equal_weights, shuffled_labels
