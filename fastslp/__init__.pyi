@@ -18,6 +18,7 @@ from .sources._dataset import Dataset as Dataset
 from .sources._gaussian import Gaussian as Gaussian
 from .sources._population import Population as Population
 from .sources._waveform import Waveform as Waveform
+from .studies._bias import estimator_bias as estimator_bias
 from .studies._curve import learning_curve as learning_curve
 from .studies._evaluate import evaluate as evaluate
 from .studies._select import select_network as select_network

@@ -13,6 +13,7 @@ import typer
 
 from fastslp._core.errors import FastslpWarning, InputError
 from fastslp._core.version import VERSION
+from fastslp.cli._bias import bias
 from fastslp.cli._curve import curve
 from fastslp.cli._evaluate import evaluate
 from fastslp.cli._fit import fit
@@ -35,6 +36,7 @@ __all__ = ["main"]
 _COMMANDS: list[Callable[..., None]] = [
     evaluate,
     curve,
+    bias,
     trajectory,
     theory,
     gamma,

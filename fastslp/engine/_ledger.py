@@ -1,5 +1,6 @@
 """The arrays that a run fills: the cells asked for, and whatever else its archive already holds."""
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -28,10 +29,11 @@ class Ledger:
         self.grid, self.replicates = grid, running["replicates"]
         self.request = grid.options | running
         first = grid.first
-        self.cell_axes = (*grid.sweeps, first.member_axis, first.group_axis)
-        self.points = list(np.ndindex(*map(len, grid.sweeps.values())))
+        variants = {first.variant_axis: first.variants} if first.variants else {}
+        self.cell_axes = (*grid.sweeps, *variants, first.member_axis, first.group_axis)
+        self.member_count = len(grid.members) * max(1, len(first.variants))
         self.asked: dict[str, Sequence[Label]] = {first.member_axis: grid.members, first.group_axis: first.groups}
-        self.asked |= {**grid.own_axes(), **grid.sweeps, "replicate": range(self.replicates)}
+        self.asked |= {**grid.own_axes(), **grid.sweeps, **variants, "replicate": range(self.replicates)}
         dimensions = {"status": (*self.cell_axes, "replicate")}
         for study in grid.studies:
             dimensions |= {name: (*self.cell_axes, *axes, "replicate") for name, axes in study.quantities().items()}
@@ -45,6 +47,8 @@ class Ledger:
             self._make_room_for(stored, options, labels)
         shapes = {name: [len(labels[axis]) for axis in axes] for name, axes in dimensions.items()}
         self._require_memory(shapes, workers)
+        self.points = list(itertools.product(*(self.places[axis] for axis in grid.sweeps)))
+        self._members = list(itertools.product(*(self.places[axis] for axis in (*variants, first.member_axis))))
 
         arrays = {name: _blank(shape, np.int8 if name == "status" else np.float64) for name, shape in shapes.items()}
         provenance = {"streams_version": STREAMS_VERSION}
@@ -61,6 +65,7 @@ class Ledger:
     def _make_room_for(self, stored: Contents, options: dict[str, Any], labels: dict[str, Sequence[Label]]) -> None:
         first = self.grid.first
         entry_options = {first.member_axis: first.member_option, first.group_axis: first.group_option}
+        entry_options[first.variant_axis] = first.variant_option
         for axis, old in stored.labels.items():
             if axis == "replicate":
                 labels[axis] = range(max(len(old), self.replicates))
@@ -107,16 +112,16 @@ class Ledger:
         self.asked_quantities.append("note")
         for point, study in enumerate(self.grid.studies):
             for name, (axes, values) in study.constants().items():
-                places = [self.places[axis] for axis in self.cell_axes[-2:]] + [self._own[point][axis] for axis in axes]
+                places = [self.places[axis] for axis in self.cell_axes[len(self.grid.sweeps) :]]
+                places += [self._own[point][axis] for axis in axes]
                 self._array(name, (*self.cell_axes, *axes), values.dtype)[self.points[point]][np.ix_(*places)] = values
                 self.asked_quantities.append(name)
 
     def _index(self, point: int, member: int, group: int) -> tuple[int, ...]:
-        members, groups = (self.places[axis] for axis in self.cell_axes[-2:])
-        return (*self.points[point], members[member], groups[group])
+        return (*self.points[point], *self._members[member], self.places[self.cell_axes[-1]][group])
 
     def cells(self) -> Iterator[tuple[int, ...]]:
-        return np.ndindex(len(self.points), len(self.grid.members), len(self.grid.first.groups))
+        return np.ndindex(len(self.points), self.member_count, len(self.grid.first.groups))
 
     def values(self, name: str, point: int, member: int, group: int) -> Array:
         return np.asarray(self.whole[name][self._index(point, member, group)][..., : self.replicates])

@@ -53,11 +53,12 @@ def _difference(stored: Contents, grid: Grid, seed: int | None) -> str | None:
         old, new = (", ".join(source["name"] for source in one) for one in (stored.sources, sources))
         return f"its source is {old}, " + ("with other values than now" if old == new else f"not {new}")
     free = {"source", "replicates", "target_se", first.member_option, first.group_option, *first.free_options}
+    free.add(first.variant_option)
     for option in sorted((before.keys() | asked.keys()) - free):
         old, new = before.get(option, "unset"), asked.get(option, "unset")
         if old != new:
             return f"its {option} is {old}, not {new}"
-    sweeps = {axis: stored.labels[axis] for axis in stored.dimensions["status"][:-3]}
+    sweeps = {axis: stored.labels[axis] for axis in stored.dimensions["status"][:-3] if axis != first.variant_axis}
     if list(sweeps.items()) != list(grid.sweeps.items()):
         return f"its sweeps are {sweeps or 'none'}, not {grid.sweeps or 'none'}"
     for axis, labels in grid.own_axes().items():

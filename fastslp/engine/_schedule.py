@@ -50,7 +50,7 @@ class Schedule:
         self._sums: dict[Cell, _Sums] = defaultdict(_Sums)
         for cell in self.done:
             self._check_precision(cell)
-        members = range(len(ledger.grid.members))
+        members = range(ledger.member_count)
         self._lanes = {
             (point, group): _Lane(point, group, [self.done[point, member, group] for member in members])
             for point, _, group in self.done

@@ -23,6 +23,9 @@ class Study(ABC):
 
     A quantity is stored as [member, group, *its own axes, replicate]. The constructor takes the source, if the kind has
     one, and then as keywords the options of a study file. It checks them all, so that bad input starts no work.
+
+    A study may do each member in several variants (error estimators). They have an axis before the members', and
+    `compute` and `cell_notes` then count the members on through one variant after another.
     """
 
     kind: ClassVar[str]
@@ -30,6 +33,8 @@ class Study(ABC):
     group_axis: ClassVar[str] = "size"
     member_option: ClassVar[str] = "rules"
     group_option: ClassVar[str] = "sizes"
+    variant_axis: ClassVar[str] = ""
+    variant_option: ClassVar[str] = ""
     list_options: ClassVar[tuple[str, ...]] = ()  # Further options that take a list, which is then not a sweep.
     path_options: ClassVar[tuple[str, ...]] = ()  # In a study file, these are relative to its folder.
     derived_rules: ClassVar[tuple[str, ...]] = ()  # Its options list these, but it adds them itself.
@@ -40,12 +45,13 @@ class Study(ABC):
     source: Source | None = None
     members: list[Label]
     groups: list[Label]
+    variants: Sequence[Label] = ()
 
     @abstractmethod
     def options(self) -> dict[str, Any]:
         """The constructor's keywords with every default resolved, as JSON without nulls.
 
-        The member and group options are lists in step with `members` and `groups`.
+        The member, group and variant options are lists in step with `members`, `groups` and `variants`.
         """
 
     def completed(self, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,9 @@ def notes(result: Result, categories: Mapping[str, Category]) -> list[tuple[str,
     axis, found = group_axis(result), list[tuple[str, Category]]((line, TableWarning) for line in doubts)
     # An evaluation's first replicate has a note of its own, and the others are shuffles.
     skipped, what, figures = (1, "shuffles", "p-values") if result.kind == "evaluate" else (0, "sets", "means")
+    # An error estimator is named only where the others do not share its note.
+    estimators = result.axes("status").get("estimator", ()) if result.kind == "bias" else ()
+    shared: dict[tuple[str, str, Category], list[str]] = defaultdict(list)
     for place, labels in series(result):
         places: dict[tuple[str, Category], list[str]] = defaultdict(list)
         for i, group in enumerate(result.axes("status")[axis]):
@@ -35,11 +38,13 @@ def notes(result: Result, categories: Mapping[str, Category]) -> list[tuple[str,
                     )
             for line in str(result["note"][place][i]).splitlines():
                 places[line, categories.get(line, FastslpWarning)].append(str(group))
-        found += [
-            (f"{describe(labels)} at {axis} {', '.join(groups)}: {text}", kind)
-            for (text, kind), groups in places.items()
-        ]
-    return found
+        estimator = labels.pop("estimator") if estimators else ""
+        for (text, kind), groups in places.items():
+            shared[f"{describe(labels)} at {axis} {', '.join(groups)}", text, kind].append(str(estimator))
+    return found + [
+        (f"{where}{(', by ' + ', '.join(names)) * (len(names) < len(estimators))}: {text}", kind)
+        for (where, text, kind), names in shared.items()
+    ]
 
 
 def progress_note(result: Result) -> str:

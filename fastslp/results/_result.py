@@ -20,7 +20,7 @@ Label = int | float | str
 Row = dict[str, Any]
 
 # Each kind has a module here, `_curve.py` and so on, with rows, explained, differences, conclusion and draw.
-KINDS = ("curve", "trajectory", "select", "wishart", "evaluate")
+KINDS = ("curve", "trajectory", "select", "wishart", "evaluate", "bias")
 # The quantities that `_theory.py` completes when they are first read. A trajectory stores neither.
 _THEORY = {"curve": ("theory", "theory_class_error", "theory_kind"), "trajectory": ("theory", "theory_kind")}
 

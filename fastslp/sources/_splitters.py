@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastslp._core.arrays import Floats, Integers
+from fastslp._core.arrays import Array, Floats, Integers
 from fastslp._core.parts import Split, Splitter
 from fastslp._core.sets import EVERY, Sets
 from fastslp._core.sizes import Counts
@@ -43,6 +43,23 @@ def equal_weights(labels: Integers, groups: Integers | None) -> Floats:
     return np.ones(len(labels)) if groups is None else 1 / classes_in(labels, groups)[groups, labels]
 
 
+def _units(labels: Integers, groups: Integers | None) -> tuple[Integers, Integers, Integers]:
+    """Each row's unit, which is itself or its group; each unit's class; and the units that hold each class."""
+    if groups is None:
+        return np.arange(len(labels)), labels, np.bincount(labels)
+    _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
+    units = np.argsort(np.argsort(firsts))[places]  # Numbered as they appear, so that names do not matter.
+    holds = classes_in(labels, units) > 0
+    sizes = holds.sum(axis=0)
+    # A group of several classes goes with the rarest.
+    return units, np.where(holds, sizes, len(labels) + 1).argmin(axis=1), sizes
+
+
+def _holding_out(held: Array, labels: Integers) -> Split:
+    by_class = np.argsort(labels, kind="stable")
+    return Split(by_class[~held[by_class]], by_class[held[by_class]])
+
+
 class Folds(NamedTuple):
     """Stratified folds: rows, or whole groups, are shuffled within their class and dealt out in turn.
 
@@ -60,14 +77,8 @@ class Folds(NamedTuple):
 
     def deal(self, labels: Integers, groups: Integers | None, chance: Chance) -> Integers:
         """Each row's fold, or -1."""
-        if groups is None:
-            return self._deal(labels, np.bincount(labels), chance)
-        _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
-        units = np.argsort(np.argsort(firsts))[places]  # Numbered as they appear, so that names do not matter.
-        holds = classes_in(labels, units) > 0
-        sizes = holds.sum(axis=0)
-        # A group of several classes goes with the rarest.
-        return self._deal(np.where(holds, sizes, len(labels) + 1).argmin(axis=1), sizes, chance)[units]
+        units, strata, sizes = _units(labels, groups)
+        return self._deal(strata, sizes, chance)[units]
 
     def _deal(self, strata: Integers, sizes: Integers, chance: Chance) -> Integers:
         order, turns = np.lexsort((chance(len(strata)), strata)), np.arange(len(strata))
@@ -76,6 +87,45 @@ class Folds(NamedTuple):
         fold_of = np.empty_like(order)
         fold_of[order] = turns % self.folds
         return np.where(sizes[strata] > 1, fold_of, -1)
+
+
+class LeaveOneOut(NamedTuple):
+    """Each row, or each group, in turn."""
+
+    def split(self, labels: Integers, groups: Integers | None, chance: Chance) -> Iterator[Split]:
+        units, strata, _ = _units(labels, groups)
+        return (_holding_out(units == unit, labels) for unit in range(len(strata)))
+
+
+class Holdout(NamedTuple):
+    """One split, which tests on a third of each class's rows or groups, to the nearest one."""
+
+    def split(self, labels: Integers, groups: Integers | None, chance: Chance) -> Iterator[Split]:
+        units, strata, _ = _units(labels, groups)
+        order, held = np.lexsort((chance(len(strata)), strata)), np.empty(len(strata), bool)
+        turns = np.arange(len(strata)) - np.searchsorted(strata[order], strata[order])
+        held[order] = turns < (np.bincount(strata)[strata[order]] + 1) // 3
+        yield _holding_out(held[units], labels)
+
+
+class Bootstrap(NamedTuple):
+    """Each resample draws a class's rows, or whole groups, with replacement. It is tested on those that it lacks."""
+
+    resamples: int
+
+    def split(self, labels: Integers, groups: Integers | None, chance: Chance) -> Iterator[Split]:
+        units, strata, _ = _units(labels, groups)
+        order, by_class = np.argsort(strata, kind="stable"), np.argsort(labels, kind="stable")
+        for drawn in order[self.drawn(strata[order], chance(self.resamples * len(strata)))]:
+            times = np.bincount(drawn, minlength=len(strata))[units[by_class]]
+            yield Split(np.repeat(by_class, times), by_class[times == 0])
+
+    def drawn(self, strata: Integers, uniforms: Floats) -> Integers:
+        """Positions [..., resample, unit] among units that are sorted by class, from a uniform number for each."""
+        uniforms = uniforms.reshape(*uniforms.shape[:-1], self.resamples, len(strata))
+        positions: Integers = (uniforms * np.bincount(strata).astype(float)[strata]).astype(np.int64)
+        positions += np.searchsorted(strata, strata)
+        return positions
 
 
 class Subsample(NamedTuple):

@@ -1,0 +1,31 @@
+from typing import Annotated
+
+from typer import Option
+
+from fastslp._core.ties import TOLERANCE
+from fastslp.cli._flags import Rules, RunningFlags, Sizes, SourceText, TableFlags, Tolerance, given, listed
+from fastslp.cli._studies import conduct
+
+
+def bias(
+    source: SourceText,
+    running: RunningFlags,
+    table: TableFlags,
+    rules: Rules = None,
+    sizes: Sizes = None,
+    estimators: Annotated[
+        list[str] | None,
+        Option(
+            "--estimator",
+            metavar="ESTIMATOR",
+            help="resubstitution, loo, kfold:folds=10,repeats=1, holdout, bootstrap:resamples=100, 632, 632+ or "
+            "bolstered; all by default. kfold:steps=outside selects features before it splits. Repeat for more.",
+        ),
+    ] = None,
+    tolerance: Tolerance = TOLERANCE,
+) -> None:
+    """How far cross-validation, the bootstrap and other estimates lie from the true error."""
+    from fastslp.studies._bias import Bias
+
+    options = given(rules=rules, sizes=listed(sizes), estimators=estimators)
+    conduct(Bias(table.source(source), **options), running, tolerance)

@@ -1,0 +1,155 @@
+"""How far each estimate of the error lies from the true error of the same fit."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from fastslp._core.arrays import Array, mean_in_order
+from fastslp._core.errors import InputError, NoFitWarning
+from fastslp._core.limits import require_memory
+from fastslp._core.parts import Source
+from fastslp._core.sizes import Size
+from fastslp.engine._grid import Grid
+from fastslp.engine._runner import run
+from fastslp.engine._running import Running
+from fastslp.engine._study import Note, as_list, refuse_repeats
+from fastslp.results._result import Result
+from fastslp.rules._error_estimators import ESTIMATORS, labelled_estimator
+from fastslp.rules._learner import Learner
+from fastslp.sources._source import FRESH_ROWS, Drawable, source_of
+from fastslp.studies._members import RuleStudy, checked_sizes, default_sizes
+from fastslp_kernels.base import status
+
+DEFAULT_SIZE = 20
+
+
+def estimator_bias(
+    source: Drawable | Source,
+    rules: Iterable[Any] | None = None,
+    sizes: Iterable[Size] | None = None,
+    *,
+    estimators: Iterable[str] | None = None,
+    **running: Unpack[Running],
+) -> Result:
+    """Sets each estimate of the error, made from a learning set alone, against the true error of the fit to that set.
+
+    The sets, and so the true errors, are those of `learning_curve` with the same seed.
+
+    Args:
+        source: A `Gaussian`, a `Population` or a `Dataset`.
+        rules: As for `learning_curve`; `rda` by default, on z-scores unless the source is a Gaussian model.
+        sizes: Rows per class, as 10 or "8+32"; 20 by default, or fewer if a table is small.
+        estimators: Of "resubstitution", "loo", "kfold:folds=10,repeats=1", "holdout", "bootstrap:resamples=100", "632",
+            "632+" and "bolstered"; all by default. Those that resample take `steps=outside`, which selects features
+            and fills gaps on the whole set first.
+        **running: `replicates` (1,000), `target_se`, `seed`, `workers`, `executor`, `out` and `overwrite`.
+
+    Returns:
+        The true `error`, the `estimate`, their difference `deviation`, and the resamples `left_out` for having no fit,
+        each as [estimator, rule, size, replicate]. `summary()` has `rule`, `size`, `estimator`, `true`, `bias`, `se`,
+        `sd`, `rms` and `correlation`.
+
+    Examples:
+        >>> model = fs.Gaussian.spherical(5, 2)
+        >>> study = fs.estimator_bias(model, ["lda"], [20], estimators=["resubstitution", "loo"], seed=1)
+        >>> study.summary()["bias"].abs().round(2).tolist()
+        [0.06, 0.0]
+    """
+    return run(Grid.single(Bias(source, rules=rules, sizes=sizes, estimators=estimators)), **running)
+
+
+class Bias(RuleStudy):
+    kind = "bias"
+    variant_axis = "estimator"
+    variant_option = "estimators"
+    list_options = ("estimators",)
+    precise_quantity = "deviation"
+
+    def __init__(
+        self, source: object, *, rules: object = None, sizes: Iterable[Size] | None = None, estimators: object = None
+    ):
+        self.source = source = source_of(source)
+        sizes = [min(DEFAULT_SIZE, default_sizes(source)[-1])] if sizes is None else sizes
+        self.counts, self.groups = checked_sizes(source, sizes)
+        self.take_rules(["rda" + ":transform=zscore" * source.has_own_units] if rules is None else rules)
+        for learner in (learner for learner in self.learners if learner.is_oracle):
+            raise InputError(f"{learner} is an oracle, which chooses by the true error; use another option.")
+        given = as_list("estimators", list(ESTIMATORS) if estimators is None else estimators)
+        labelled = [labelled_estimator(one) for one in given]
+        self.variants, self.estimators = [label for label, _ in labelled], [one for _, one in labelled]
+        refuse_repeats("estimator", self.variants)
+        refuse_repeats("estimator", self.variants, [estimator.resolved() for estimator in self.estimators])
+        n = max(map(sum, self.counts))
+        for label, estimator in zip(self.variants, self.estimators, strict=True):
+            require_memory(8 * estimator.table_floats(n), f"{label} of {n:,} rows", "use smaller sizes, or kfold")
+        if source.class_sizes is None and (len(source.classes) > 2 or not all(one.is_linear for one in self.learners)):
+            floats = 3 * FRESH_ROWS * len(source.classes) * source.p
+            require_memory(8 * floats, "One replicate's test rows", "use fewer features")
+
+    def options(self) -> dict[str, Any]:
+        each = zip(self.variants, self.estimators, strict=True)
+        estimators = [estimator.resolved() | {"label": label} for label, estimator in each]
+        rules = [learner.resolved() for learner in self.learners]
+        return {"rules": rules, "sizes": self.groups, "estimators": estimators}
+
+    def quantities(self) -> dict[str, tuple[str, ...]]:
+        extras = (name for learner in self.learners for name in learner.extras)
+        return dict.fromkeys(("error", "estimate", "deviation", "left_out", *extras), ())
+
+    def working_floats(self, group: int) -> int:
+        n, p = sum(self.counts[group]), self.source.p
+        fitting = max(learner.working_floats(n, p) for learner in self.learners)
+        return 2 * fitting + max(estimator.working_floats(n, p) for estimator in self.estimators)
+
+    def compute(
+        self, group: int, members: Sequence[int], seed: int, first: int, count: int
+    ) -> Iterator[dict[str, Array]]:
+        sets, found = self.source.draw(self.counts[group], seed, first, count), {}
+        assert sets.truth is not None
+        for rule, learner in enumerate(self.learners):
+            if not (own := [member for member in members if member % len(self.learners) == rule]):
+                continue
+            fit = learner.fit(sets)
+            has_fit = fit.status == status.DONE
+            error = mean_in_order(mean_in_order(sets.truth.errors(fit).swapaxes(0, 1)).T)
+            extras = {name: fit.extras[name] for name in learner.extras if name in fit.extras}
+            for member in own:
+                found[member] = {"status": fit.status, "error": error, **extras}
+                if has_fit.any():
+                    made = self.estimators[member // len(self.learners)].estimate(learner, sets, fit)
+                    values = {"estimate": made.error, "deviation": made.error - error, "left_out": made.left_out}
+                    found[member] |= {name: np.where(has_fit, one, np.nan) for name, one in values.items()}
+                    found[member]["status"] = np.where(has_fit, made.status, fit.status)
+        return (found[member] for member in members)
+
+    def cell_notes(self, member: int, group: int, values: Mapping[str, Array], seed: int) -> list[Note]:
+        variant, rule = divmod(member, len(self.learners))
+        learner, estimator, codes = self.learners[rule], self.estimators[variant], values["status"]
+        has_fit = ~np.isnan(values["left_out"])
+        notes = self.no_fit_notes(rule, group, np.where(has_fit, status.DONE, codes), seed)
+        if learner.extras and has_fit.any():
+            notes += learner.notes({name: values[name][has_fit] for name in learner.extras})
+        if (has_fit & (codes == status.TOO_FEW_ROWS)).any():
+            notes.append(
+                NoFitWarning("no estimate, as the set has a fit but too few rows to spare; use a larger size.")
+            )
+        if (left_out := values["left_out"][codes == status.DONE]).any():
+            notes.append(
+                NoFitWarning(
+                    f"{int(left_out.sum()):,} resamples, in {np.count_nonzero(left_out):,} of {left_out.size:,} sets, "
+                    "have no fit. The estimates leave them out."
+                )
+            )
+        if estimator.resolved().get("steps") == "outside" and not self._learns_steps(learner):
+            notes.append(
+                "steps=outside changes nothing, as the rule selects no features; give it select, as lda:select=5."
+            )
+        if estimator.name == "bolstered" and self.source.features and learner.identity["transform"] != "zscore":
+            notes.append(
+                "the clouds are round in the table's own units; if those differ, give the rule transform=zscore."
+            )
+        return notes
+
+    def _learns_steps(self, learner: Learner) -> bool:
+        return "select" in learner.identity or getattr(self.source, "has_gaps", False)
