@@ -22,8 +22,7 @@ def rows_of(size: Size) -> Rows:
 def expected_error(source: object, rule: object, size: Size, *, method: str = "auto") -> float:
     """The mean, over learning sets of this size, of the rule's error on a two-class Gaussian source.
 
-    The error is the mean of the two classes' error rates. `rule` is a rule or its text; `size` is N rows per class, or
-    two counts as "8+32". `method` is one of:
+    The error is the mean of the two classes' error rates. The methods are:
 
     - "auto": the first of the next three that the rule has.
     - "exact": `euclidean` and `fisher` for any covariance; `pseudo-fisher` and `least-squares`, which below full rank
@@ -34,6 +33,16 @@ def expected_error(source: object, rule: object, size: Size, *, method: str = "a
     - "paper": Eqs 5 to 9 of Raudys (1998). "paper-finite": the form of Eqs 5 and 6 behind its worked numbers.
 
     Raises `NoFormula` where the assumptions fail, and warns of any caveat.
+
+    Args:
+        source: A `Gaussian` of two classes with one covariance.
+        rule: Text, or one of `fastslp.rules`.
+        size: Rows per class, as 10 or "8+32".
+        method: One of those above.
+
+    Examples:
+        >>> round(fs.theory.expected_error(fs.Gaussian.named("C"), "fisher", 25), 4)
+        0.0434
     """
     prediction = predict(source, rule, rows_of(size), method)
     if prediction.note:
