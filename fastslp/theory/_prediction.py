@@ -9,7 +9,15 @@ Rows = tuple[float, float]
 
 
 class NoFormula(InputError):
-    """No formula covers the question. The message says which assumption fails."""
+    """No formula covers the question. The message says which assumption fails.
+
+    Examples:
+        >>> try:
+        ...     fs.theory.expected_error(fs.Gaussian.named("C"), "knn", 25)
+        ... except fs.theory.NoFormula as error:
+        ...     print(isinstance(error, fs.InputError))
+        True
+    """
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,16 @@ def error_quantile(source: object, rule: object, size: Size, probability: float)
     independent normal, chi-square and Beta variables, which are integrated on a fixed Sobol net of 2^17 points. So the
     value is deterministic, and the share that it stands for is right to about 0.001
     (0.002 with hundreds of eigenvalues).
+
+    Args:
+        source: A `Gaussian` of two classes with one covariance.
+        rule: Text, or one of `fastslp.rules`.
+        size: Rows per class, as 10 or "8+32".
+        probability: The share of learning sets.
+
+    Examples:
+        >>> round(fs.theory.error_quantile(fs.Gaussian.named("C"), "fisher", 25, 0.9), 2)
+        0.06
     """
     probability = real_number("probability", probability, _SMALLEST_TAIL, 1 - _SMALLEST_TAIL)
     problem, rows = Problem.of(source, rule), rows_of(size)

@@ -23,6 +23,15 @@ def best_ridge(source: object, size: Size, *, method: str = "auto") -> float:
 
     It is `inf` when no ridge beats the Euclidean rule, as on spherical classes of equal size. Eq 8 seldom has its
     minimum inside the range where it holds, and then "paper" raises `NoFormula`.
+
+    Args:
+        source: A `Gaussian` of two classes with one covariance.
+        size: Rows per class, as 10 or "8+32".
+        method: "approximate", which "auto" means here, or "paper".
+
+    Examples:
+        >>> round(fs.theory.best_ridge(fs.Gaussian.named("C"), 14), 1)
+        1.8
     """
     from scipy.optimize import minimize_scalar
 
@@ -63,6 +72,16 @@ def crossing(source: object, first: object, second: object, *, method: str = "au
 
     Sizes from 1 to 1e9 per class are searched, wherever both rules have a formula. If the curves cross more than once
     this is the last crossing, and a warning says so. If they never do, `NoFormula` names the better rule.
+
+    Args:
+        source: A `Gaussian` of two classes with one covariance.
+        first: A rule.
+        second: Another rule.
+        method: As for `expected_error`.
+
+    Examples:
+        >>> round(fs.theory.crossing(fs.Gaussian.named("C"), "euclidean", "fisher"), 1)
+        28.6
     """
     from scipy.optimize import brentq
 

@@ -56,6 +56,14 @@ def limit(source: object, rule: object) -> float:
     It is Phi(-delta*/2) for `euclidean`, and the same with the weights (Sigma + ridge I)^-1 mu for `rda`. For the
     Fisher rules, `min-error`, `logistic` and `svm` it is the Bayes error, Phi(-delta/2), as it is for the annealed
     value of `gibbs`.
+
+    Args:
+        source: A `Gaussian` of two classes with one covariance.
+        rule: Text, or one of `fastslp.rules`.
+
+    Examples:
+        >>> round(fs.theory.limit(fs.Gaussian.named("C"), "fisher"), 4)
+        0.01
     """
     problem = Problem.of(source, rule)
     if problem.rule.name == "gibbs":
@@ -85,7 +93,18 @@ def _limit(problem: Problem) -> float:
 
 
 def kappa(source: object, rule: object, size: Size, *, method: str = "auto") -> float:
-    """`expected_error` over `limit`: the factor that a finite learning set costs (Raudys 1998, Table 1)."""
+    """`expected_error` over `limit`: the factor that a finite learning set costs (Raudys 1998, Table 1).
+
+    Args:
+        source: A `Gaussian` of two classes with one covariance.
+        rule: Text, or one of `fastslp.rules`.
+        size: Rows per class, as 10 or "8+32".
+        method: As for `expected_error`.
+
+    Examples:
+        >>> round(fs.theory.kappa(fs.Gaussian.spherical(50, 3.76), "euclidean", 50), 2)
+        1.33
+    """
     prediction = predict(source, rule, rows_of(size), method)
     floor = _limit(Problem.of(source, rule))
     if floor == 0:
@@ -99,6 +118,15 @@ def acceptance(source: object, rule: object, size: Size) -> float:
     """The probability that one hyperplane from a `gibbs` rule's prior keeps its margin on a random learning set.
 
     This is the share of trials that rejection sampling accepts. Below about 1e-308 it rounds to zero.
+
+    Args:
+        source: A `Gaussian` of two classes with one covariance.
+        rule: A `gibbs` rule.
+        size: Rows per class, as 10 or "8+32".
+
+    Examples:
+        >>> format(fs.theory.acceptance(fs.Gaussian.spherical(50, 3.76), "gibbs", 50), ".1e")
+        '8.4e-12'
     """
     problem, rows = Problem.of(source, rule), rows_of(size)
     if problem.rule.name != "gibbs":
@@ -114,6 +142,13 @@ def separability_limit(delta: float) -> float:
     """The largest N/p at which two spherical classes, delta apart, give separable learning sets when p is large.
 
     It is the maximum over 0 <= x < 1 of (1 - x^2) / (2 E max(z - delta x / 2, 0)^2), for standard normal z.
+
+    Args:
+        delta: The Mahalanobis distance between the means.
+
+    Examples:
+        >>> round(fs.theory.separability_limit(0), 2)
+        1.0
     """
     return separable_rows_per_feature(real_number("delta", delta, 0))
 

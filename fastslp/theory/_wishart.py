@@ -10,6 +10,15 @@ def wishart_moment(p: int, dof: int, order: int) -> float:
 
     With m the larger of p and dof and g their difference, the orders 1, 2, -1 and -2 give m, m (p + dof + 1),
     1 / (g - 1) and (m - 1) / (g (g - 1) (g - 3)). The last two are infinite unless g > 1 and g > 3.
+
+    Args:
+        p: The dimension.
+        dof: The degrees of freedom.
+        order: 1, 2, -1 or -2.
+
+    Examples:
+        >>> round(fs.theory.wishart_moment(20, 9, -1), 4)
+        0.1
     """
     p, dof = whole_number("p", p), whole_number("dof", dof)
     larger, gap = max(p, dof), abs(p - dof)
@@ -29,6 +38,14 @@ def gamma(p: int, dof: int) -> float:
     """The standard deviation of 1/x over its mean, for x as in `wishart_moment` (Raudys 1998, Eq 7).
 
     Infinite unless p and dof differ by more than 3. A learning set of n rows has dof = n - 2.
+
+    Args:
+        p: The dimension.
+        dof: The degrees of freedom.
+
+    Examples:
+        >>> round(fs.theory.gamma(20, 9), 4)
+        1.0766
     """
     return math.sqrt(squared_gamma(whole_number("p", p), whole_number("dof", dof)))
 
