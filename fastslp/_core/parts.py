@@ -253,6 +253,9 @@ class Measure(NamedTuple):
     is_loss: bool = False
     takes_many_classes: bool = False
     by_class: bool = False
+    needs_log_odds: bool = False
+    ideal: float | None = None  # The best value, if it is neither the least nor the greatest.
+    why_none: str = ""  # Why a fit that exists may have no value.
 
 
 CLASS_ERROR = Measure("class_error", "error", lambda scored: scored.errors, lambda law: law.errors, by_class=True)

@@ -26,7 +26,7 @@ def curve(
     sizes: Sizes = None,
     keep: Keep = None,
     measures: Annotated[
-        list[str] | None, Option("--measure", metavar="LIST", help="Of error, sensitivity, specificity and auc.")
+        list[str] | None, Option("--measure", metavar="LIST", help="Of error, sensitivity, specificity, auc and slope.")
     ] = None,
     tolerance: Tolerance = TOLERANCE,
     theory: Theory = False,

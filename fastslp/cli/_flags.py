@@ -44,7 +44,7 @@ Seed = Annotated[int | None, Option(help="Drawn and printed if absent.")]
 Archive = Annotated[Path, Argument(metavar="ARCHIVE", help="An archive, finished or not.")]
 Tolerance = Annotated[float, Option(help="Errors that differ by less than this tie.")]
 Measure = Annotated[
-    str | None, Option("--measure", metavar="NAME", help="error, sensitivity, specificity or auc, if it was measured.")
+    str | None, Option("--measure", metavar="NAME", help="error, sensitivity, specificity, auc or slope, if measured.")
 ]
 Theory = Annotated[bool, Option("--theory", help="Work out the theory even if it takes more than a few seconds.")]
 Priors = Annotated[str | None, Option(metavar="LIST", help="Weigh a curve's classes, as 0.9,0.1.")]

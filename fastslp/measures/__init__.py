@@ -4,8 +4,9 @@ from fastslp._core.errors import InputError, unknown
 from fastslp._core.parts import Measure
 from fastslp.measures._auc import AUC
 from fastslp.measures._errors import ERROR, SENSITIVITY, SPECIFICITY
+from fastslp.measures._slope import SLOPE
 
-MEASURES = {measure.name: measure for measure in (ERROR, SENSITIVITY, SPECIFICITY, AUC)}
+MEASURES = {measure.name: measure for measure in (ERROR, SENSITIVITY, SPECIFICITY, AUC, SLOPE)}
 
 
 def measure_named(name: object, classes: int = 2) -> Measure:

@@ -43,6 +43,7 @@ class _Figure(NamedTuple):
     guessing: float
     is_loss: bool
     weights: Floats | None = None  # Of the classes.
+    ideal: float | None = None
 
 
 def _figure(result: Result, measure: str | None, priors: Sequence[float] | None) -> _Figure:
@@ -57,7 +58,7 @@ def _figure(result: Result, measure: str | None, priors: Sequence[float] | None)
         values, theory = weights @ result["class_error"], lambda: result["theory_class_error"] @ weights
         return _Figure("weighted error", values, theory, round(1 - float(weights.max()), 12), True, weights)
     theory = cache(partial(_expected, result, found))
-    return _Figure(found.title, result[found.name], theory, found.guessing(classes), found.is_loss)
+    return _Figure(found.title, result[found.name], theory, found.guessing(classes), found.is_loss, ideal=found.ideal)
 
 
 def _expected(result: Result, measure: Measure) -> Floats:
@@ -134,7 +135,9 @@ def conclusion(
 def _verdict(result: Result, figure: _Figure, point: Place, tolerance: float, size: int) -> str:
     """The best rule at a size, or those that tie."""
     errors, codes = figure.values[point][:, size] * (1 if figure.is_loss else -1), result["status"][point][:, size]
-    valid, computed = (codes == status.DONE).sum(axis=1), (codes != status.PENDING).sum(axis=1)
+    if figure.ideal is not None:
+        errors = np.abs(figure.values[point][:, size] - figure.ideal)
+    valid, computed = np.isfinite(errors).sum(axis=1), (codes != status.PENDING).sum(axis=1)
     eligible = (valid > 1) & (valid >= LEAST_VALID_SHARE * computed) & (result["oracle"][point][:, size] == 0)
     candidates = np.flatnonzero(eligible).tolist()
     if not computed.all():

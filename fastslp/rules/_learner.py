@@ -6,7 +6,7 @@ from typing import Any
 
 from fastslp._core.arrays import Floats
 from fastslp._core.errors import InputError
-from fastslp._core.parts import Fit, Setting
+from fastslp._core.parts import Fit, Measure, Setting
 from fastslp._core.sets import Sets
 from fastslp._core.sizes import Counts
 from fastslp.rules._foreign import Estimator
@@ -50,6 +50,14 @@ class Learner:
 
     def check(self, setting: Setting) -> None:
         self.rule._check(self._after_steps(setting))
+
+    def check_measure(self, measure: Measure) -> None:
+        if measure.needs_log_odds and not self.rule._is_log_odds:
+            able = ", ".join(name for name, kind in rule_types().items() if kind._is_log_odds)
+            raise InputError(
+                f"The {measure.title} needs a score that is a log-odds, and that of {self} is not; measure auc, or use "
+                f"one of {able}."
+            )
 
     def _after_steps(self, setting: Setting) -> Setting:
         if not self.rule._steps:

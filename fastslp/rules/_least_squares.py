@@ -25,6 +25,7 @@ class PseudoFisher(Rule):
     """
 
     name: ClassVar[str] = "pseudo-fisher"
+    _is_log_odds: ClassVar[bool] = True
 
     def _fewest_rows(self, p: int) -> int:
         return 3

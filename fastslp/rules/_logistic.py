@@ -38,6 +38,7 @@ class Logistic(Rule):
     """
 
     name: ClassVar[str] = "logistic"
+    _is_log_odds: ClassVar[bool] = True
     ridge: Literal["cv"] | NotNegative = Field(1.0, description="cv or a number of 0 or more")
 
     _takes_many_classes: ClassVar[bool] = True

@@ -48,6 +48,7 @@ class Fisher(Light):
     """
 
     name: ClassVar[str] = "fisher"
+    _is_log_odds: ClassVar[bool] = True
 
     def _fewest_rows(self, p: int) -> int:
         return p + 2

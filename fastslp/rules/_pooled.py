@@ -25,6 +25,7 @@ class LDA(Light):
     """
 
     name: ClassVar[str] = "lda"
+    _is_log_odds: ClassVar[bool] = True
     _takes_many_classes: ClassVar[bool] = True
 
     def _fewest_rows(self, p: int) -> int:
@@ -56,6 +57,7 @@ class Diagonal(Light):
     """
 
     name: ClassVar[str] = "diagonal"
+    _is_log_odds: ClassVar[bool] = True
     _takes_many_classes: ClassVar[bool] = True
 
     def _fewest_rows(self, p: int) -> int:

@@ -100,6 +100,7 @@ def regularised(sets: Sets, choices: Floats, p: int, *, unbiased: bool = False) 
 class Quadratic(Rule):
     _takes_many_classes: ClassVar[bool] = True
     _is_linear: ClassVar[bool] = False
+    _is_log_odds: ClassVar[bool] = True
 
     def _fewest_in_a_class(self, p: int) -> int:
         return 2

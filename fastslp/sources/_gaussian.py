@@ -3,6 +3,7 @@
 import copy
 import math
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -229,6 +230,22 @@ class Gaussian(Drawable):
             model._covariances = [covariance]
         blocks = {"block": block, "rho": rho} if run > 1 else {}
         return model._called("sparse", p=p, informative=informative, delta=delta, **blocks)
+
+    @staticmethod
+    def delta_for(auc: float) -> float:
+        """The `delta` of two classes whose best AUC is this. In text and study files, `auc=` may stand for `delta=`.
+
+        Args:
+            auc: The area under the ROC curve of the best rule, from 0.5 to below 1.
+
+        Examples:
+            >>> round(fs.Gaussian.spherical(p=20, delta=fs.Gaussian.delta_for(auc=0.8)).delta, 5)
+            1.19023
+        """
+        if not 0.5 <= (area := real_number("auc", auc)) < 1:
+            raise InputError(f"auc is {area:g}; give the best rule's AUC, from 0.5 to below 1, as 0.8.")
+        # Rounded, so that the model's name gives the same model.
+        return float(f"{math.sqrt(2) * NormalDist().inv_cdf(area):.12g}")
 
     @classmethod
     def _along_first_axis(cls, variances: Floats, delta: float) -> "Gaussian":

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from fastslp._core.arrays import Array, mean_in_order
-from fastslp._core.errors import OracleWarning, TheoryWarning
+from fastslp._core.errors import NoFitWarning, OracleWarning, TheoryWarning
 from fastslp._core.limits import require_memory
 from fastslp._core.parts import CLASS_ERROR, Source
 from fastslp._core.sizes import Size
@@ -50,7 +50,8 @@ def learning_curve(
         rules: Each is text, one of `fastslp.rules`, or a scikit-learn classifier. A dictionary labels them.
         sizes: Rows per class, as 10 or "8+32".
         keep: `["weights"]` also stores `weights` and `bias`.
-        measures: Of "error" (balanced), "sensitivity", "specificity" and "auc". The second class is the positive one.
+        measures: Of "error" (balanced), "sensitivity", "specificity", "auc" and "slope" (the calibration slope). The
+            second class is the positive one.
         **running: `replicates` (1,000), `target_se`, `seed`, `workers`, `executor`, `out` and `overwrite`.
 
     Returns:
@@ -84,6 +85,8 @@ class Curve(RuleStudy):
         self.keep, classes = checked_keep(keep), len(source.classes)
         self.measures = [measure_named(name, classes).name for name in as_list("measures", measures)]
         refuse_repeats("measure", self.measures)
+        for learner, name in itertools.product(self.learners, self.measures):
+            learner.check_measure(measure_named(name))
         self.precise_quantity = self.measures[0]
         self.pairs = list(itertools.combinations(source.classes, 2))
         self.theory_notes: dict[tuple[int, int], str] = {}
@@ -150,6 +153,11 @@ class Curve(RuleStudy):
         notes = self.no_fit_notes(member, group, codes, seed)
         if note := self.theory_notes.get((member, group)):
             notes.append(TheoryWarning(note))
+        for measure in map(measure_named, self.measures):
+            if measure.why_none and np.isnan(values[measure.name][codes == status.DONE]).any():
+                notes.append(
+                    NoFitWarning(f"some fits have no {measure.title}, as {measure.why_none}; its mean leaves them out.")
+                )
         if learner.is_oracle:
             basis = "the true error" if self.source.class_sizes is None else "the rows that score it"
             notes.append(OracleWarning(f"an oracle, which chooses by {basis}; no real fit can do so."))

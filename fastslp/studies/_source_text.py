@@ -66,12 +66,24 @@ def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Drawable:
     if name is None:
         model = call_with(Gaussian, options, "a Gaussian source")
     elif name in FAMILIES:
-        model = call_with(getattr(Gaussian, name), options, name, Contamination._fields)
+        family, others = getattr(Gaussian, name), tuple(Contamination._fields)
+        if "delta" in inspect.signature(family).parameters:
+            options, others = _with_delta(options), ("auc", *others)
+        model = call_with(family, options, name, others)
     elif name in NAMES:
         model = call_with(lambda: Gaussian.named(name), options, name, Contamination._fields)
     else:
         raise unknown("model", name, MODELS)
     return model.contaminated(**spoiled) if spoiled else model
+
+
+def _with_delta(options: dict[str, Any]) -> dict[str, Any]:
+    if "auc" not in options:
+        return options
+    if "delta" in options:
+        raise InputError("Both delta and auc are given, and each decides the other; keep one.")
+    rest = {name: value for name, value in options.items() if name != "auc"}
+    return rest | {"delta": Gaussian.delta_for(options["auc"])}
 
 
 def call_with(function: Callable[..., T], options: Mapping[str, Any], title: str, also: tuple[str, ...] = ()) -> T:

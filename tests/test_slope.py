@@ -1,0 +1,89 @@
+"""The calibration slope, and models that are given by their AUC."""
+
+import numpy as np
+import pytest
+from checks import assert_mean
+from scipy.special import ndtr
+from sklearn.linear_model import LogisticRegression
+
+import fastslp as fs
+from fastslp.measures._slope import recalibrated
+from fastslp.studies._source_text import make_source, parse_source
+
+RUN = {"seed": 1, "workers": 1, "measures": ["slope"]}
+MODEL = fs.Gaussian.autoregressive(3, 1.5, 0.4)
+
+
+def oracle(scores, y, weights):
+    weights = weights / np.bincount(y, weights)[y]
+    fitted = LogisticRegression(C=1e15, solver="newton-cholesky", tol=1e-12).fit(scores[:, None], y, weights)
+    return fitted.coef_[0, 0]
+
+
+def test_on_rows_it_is_a_logistic_recalibration():
+    random, y = np.random.default_rng(1), np.repeat([0, 1], [41, 13])
+    scores = (random.standard_t(2, (8, 54)) + y) * np.geomspace(0.01, 100, 8)[:, None] - 3
+    weights = random.integers(0, 3, (8, 54)) * 1.0
+    found = recalibrated(scores, weights * (y == 0), weights * (y == 1))
+    np.testing.assert_allclose(found, [oracle(s, y, w) for s, w in zip(scores, weights, strict=True)], rtol=1e-6)
+
+
+def test_on_a_gaussian_model_it_is_exact_for_each_fit():
+    curve = fs.learning_curve(MODEL, ["logistic"], ["20+9"], keep=["weights"], replicates=5, **RUN)
+    w = curve["weights"][0, 0]
+    w = w if w.shape == (5, 3) else w.T
+    expected = w @ (MODEL.means[1] - MODEL.means[0]) / np.sum(w @ MODEL.covariance * w, axis=1)
+    np.testing.assert_allclose(curve["slope"][0, 0], expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "logistic",
+        "fisher",
+        "lda",
+        "pseudo-fisher",
+        "diagonal",
+        "naive-bayes",
+        "qda",
+        "friedman:pooling=0.5,shrinkage=0.5",
+    ],
+)
+def test_a_log_odds_that_has_been_learnt_has_a_slope_of_one(rule):
+    model = fs.Gaussian([[0, 0], [2, 3]], [9.0, 9.0])
+    assert_mean(fs.learning_curve(model, [rule], ["4000+2000"], replicates=20, **RUN)["slope"].ravel(), 1)
+
+
+@pytest.mark.parametrize("rule", ["euclidean", "rda", "svm", LogisticRegression()])
+def test_other_scores_are_refused(rule):
+    with pytest.raises(fs.InputError, match=r"needs a score that is a log-odds.*logistic"):
+        fs.learning_curve(MODEL, [rule], [10], **RUN)
+
+
+def test_separated_test_rows_have_no_slope():
+    table = fs.Dataset(*MODEL.draw(12, seed=1))
+    with pytest.warns(fs.NoFitWarning, match="scores separate the test rows"):
+        curve = fs.learning_curve(table, ["fisher"], [9], replicates=50, seed=1, measures=["slope", "auc"])
+    assert np.array_equal(np.isnan(curve["slope"]), curve["auc"] % 1 == 0)
+
+
+def test_the_best_slope_is_the_nearest_to_one():
+    curve = fs.learning_curve(MODEL, {"timid": "logistic:ridge=300", "fair": "logistic"}, [100], replicates=50, **RUN)
+    assert curve["slope"][0].mean() > 2 and "fair is best" in curve.conclusion()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "spherical:p=4",
+        "intrinsic:p=4,r=2,epsilon=0.1",
+        "equicorrelated:p=4,rho=0.3",
+        "autoregressive:p=4,rho=0.5",
+        "sparse:p=9,informative=2",
+    ],
+)
+def test_auc_stands_for_delta(text):
+    assert ndtr(make_source(parse_source(f"{text},auc=0.8")).delta / np.sqrt(2)) == pytest.approx(0.8, abs=1e-10)
+    for more, message in (("auc=1", "below 1"), ("auc=0.4", "from 0.5"), ("auc=0.8,delta=1", "keep one")):
+        with pytest.raises(fs.InputError, match=message):
+            make_source(parse_source(f"{text},{more}"))
