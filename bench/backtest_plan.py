@@ -2,73 +2,133 @@
 
     python bench/backtest_plan.py FOLDER_OR_TABLE_OR_MODEL ...
 
-A table may carry reading options, as `wdbc.data,label=2,drop=1`. Rows with missing cells are left out, and so are
-columns that are constant in the whole table, unless --keep-constant is given.
+A table may carry reading options, as `wdbc.data,label=2,drop=1,positive=M`; + joins values. Rows with missing cells are
+left out, and so are columns that are constant in the whole table, unless --keep-constant is given. scikit-learn's
+tables are digits-3-8, digits-odd and diabetes. The sources take turns, and Ctrl-C prints what there is.
 """
 
 import argparse
+import contextlib
 import sys
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn import datasets
+from sklearn.tree import DecisionTreeClassifier
 
 import fastslp as fs
+from fastslp.planning._answer import Goal
+from fastslp.planning._design import Design
+from fastslp.planning._foretelling import Foretold, foretell
+from fastslp.planning._measuring import Effort
+from fastslp.planning._pilot import Pilot, default_replicates
+from fastslp.rules._learner import Learner
+from fastslp.sources._source import source_of
 from fastslp.studies._source_text import make_source, parse_source
 
-RULES = ["euclidean", "euclidean:transform=zscore", "fisher", "rda", "rda:transform=zscore"]
-COLUMNS = ["source", "rule", "truth", "error", "low", "high", "unchanged", "needed", "size", "size_low", "size_high"]
+RULES = [
+    *("euclidean", "euclidean:transform=zscore", "fisher", "rda", "rda:transform=zscore"),
+    *("logistic:transform=zscore", "svm:transform=zscore", "perceptron-cv", "blend", "knn:transform=zscore"),
+    *("rda:select=5,transform=zscore", "tree"),
+]
+FOREIGN = {"tree": DecisionTreeClassifier(random_state=0)}
+COLUMNS = ["source", "measure", "rule", "truth", "forecast", "low", "high", "unchanged"]
+COLUMNS += ["needed", "size", "size_low", "size_high"]
+
+
+def bundled(name):
+    X, y = (datasets.load_diabetes if name == "diabetes" else datasets.load_digits)(return_X_y=True)
+    if name == "digits-3-8":
+        return X[np.isin(y, [3, 8])], y[np.isin(y, [3, 8])]
+    return X, (y > np.median(y) if name == "diabetes" else y % 2) * 1
 
 
 def read(text, keep_constant=False):
     path, *options = text.split(",")
-    if not Path(path).is_file():
+    if text in ("digits-3-8", "digits-odd", "diabetes"):
+        table = fs.Dataset(*bundled(text), name=text)
+    elif Path(path).is_file():
+        pairs = (option.split("=", 1) for option in options)
+        table = fs.read_table(path, drop_missing=True, **{k: v.split("+") if "+" in v else v for k, v in pairs})
+    else:
         return make_source(parse_source(text))
-    table = fs.read_table(path, drop_missing=True, **dict(option.split("=", 1) for option in options))
     kept = keep_constant | (np.ptp(table.X, axis=0) > 0)
-    return fs.Dataset(table.X[:, kept], np.array(table.classes)[table.y], name=table.name)
+    return fs.Dataset(table.X[:, kept], table.y, name=table.name)
 
 
-def backtest(source, rules, *, pilot=25, size=100, pilots=100, seed=1, splits=None):
-    """A row for each pilot and rule. The forecast is NaN where the rule gives none."""
-    truth = fs.learning_curve(source, rules, [size], replicates=2000, seed=seed).summary().set_index("rule")["mean"]
-    X, y = source.draw(pilot, replicates=pilots, seed=seed)
-    anchor = 9 * pilot // 10
+def planned(table, rules, measure, size, splits, seed):
+    anchor = 9 * np.bincount(table.y).min() // 10
+    plan = fs.plan(table, rules, measure=measure, sizes=[anchor, size], replicates=splits, seed=seed, workers=1)
+    curve, sizes = plan.curve().set_index(["rule", "size"]), plan.summary().set_index("rule")
+    for rule in rules:
+        row = sizes.loc[rule, ["size", "size_low", "size_high"]].to_dict()
+        if (rule, size) in curve.index:
+            row |= curve.loc[rule, size].rename({measure: "forecast"}).to_dict()
+            row["unchanged"] = curve.loc[(rule, anchor), measure]
+        yield row
+
+
+def foretold(table, rules, measure, size, splits, seed):
+    """The same forecasts without the size needed, which takes most of a plan's fits."""
+    goal, source = Goal.checked(None, None, None, measure, Design()), source_of(table)
+    pilot, effort = Pilot(source, goal), Effort(splits or default_replicates(source), seed, 1, 0)
+    for rule in rules.values():
+        if isinstance(curve := foretell(pilot, Learner(rule), effort), Foretold):
+            row = dict(zip(("forecast", "low", "high"), goal.values(curve.point(size).error), strict=True))
+            yield row | {"unchanged": goal.value(curve.mean(pilot.anchor))}
+        else:
+            yield {}
+
+
+def trials(
+    source, names, *, measures=("error",), pilot=25, size=100, pilots=100, seed=1, splits=None, truths=2000, quick=False
+):
+    """For each pilot, a row for each measure and rule. The forecast is NaN where the rule gives none."""
+    rules = {name: FOREIGN.get(name, name) for name in names}
+    truth = fs.learning_curve(source, rules, [size], measures=measures, replicates=truths, seed=seed, workers=1)
+    truth = {measure: truth.summary(measure=measure).set_index("rule")["mean"] for measure in measures}
     # Only a model has a known limit, and so a true size that comes within 2 points of it.
-    needed = dict.fromkeys(rules, np.nan)
-    if isinstance(source, fs.Gaussian):
-        needed = fs.plan(source, rules, replicates=200, seed=seed).summary().set_index("rule")["size"]
-    rows = []
+    needed = {measure: dict.fromkeys(rules, np.nan) for measure in measures}
+    for measure in measures if isinstance(source, fs.Gaussian) and not quick else ():
+        plan = fs.plan(source, rules, measure=measure, replicates=200, seed=seed)
+        needed[measure] = plan.summary().set_index("rule")["size"]
+    X, y = source.draw(pilot, replicates=pilots, seed=seed)
     for number, one in enumerate(X):
-        plan = fs.plan(
-            fs.Dataset(one, y), rules, sizes=[anchor, size], replicates=splits, seed=seed + number, workers=1
-        )
-        curve, sizes = plan.curve().set_index(["rule", "size"]), plan.summary().set_index("rule")
-        for rule in rules:
-            row = {"source": source.name, "rule": rule, "truth": truth[rule], "needed": needed[rule]}
-            row |= sizes.loc[rule, ["size", "size_low", "size_high"]].to_dict()
-            if (rule, size) in curve.index:
-                row |= curve.loc[rule, size].to_dict() | {"unchanged": curve.loc[(rule, anchor), "error"]}
-            rows.append(row)
-    return pd.DataFrame(rows, columns=COLUMNS)
+        rows = []
+        for measure in measures:
+            found = (foretold if quick else planned)(fs.Dataset(one, y), rules, measure, size, splits, seed + number)
+            for rule, row in zip(rules, found, strict=True):
+                known = {"truth": truth[measure][rule], "needed": needed[measure][rule]}
+                rows.append({"source": source.name, "measure": measure, "rule": rule} | known | row)
+        yield pd.DataFrame(rows, columns=COLUMNS)
+
+
+def backtest(source, rules, **options):
+    return pd.concat(trials(source, rules, **options), ignore_index=True)
 
 
 def score(rows):
-    """In points and percent. `unchanged` is the mean miss of the pilot's cross-validated error itself."""
-    given, sized = rows.dropna(subset=["truth", "error"]), rows.dropna(subset=["needed", "size"])
-    miss = 100 * (given.error - given.truth)
+    """In points and percent. `unchanged` is the mean miss of the pilot's own figure, and `gain` is ours less."""
+    given, sized = rows.dropna(subset=["truth", "forecast"]), rows.dropna(subset=["needed", "size"])
+    miss, unchanged = (100 * (given[name] - given.truth) for name in ("forecast", "unchanged"))
+    held, gain = 100.0 * given.truth.between(given.low, given.high), unchanged.abs() - miss.abs()
     return pd.Series(
         {
             "pilots": len(rows),
             "no answer": len(rows) - len(given),
             "measured": 100 * rows.truth.mean(),
             "mean miss": miss.abs().mean(),
+            "miss se": miss.abs().sem(),
             "bias": miss.mean(),
-            "held": 100 * given.truth.between(given.low, given.high).mean(),
+            "held": held.mean(),
+            "held se": held.sem(),
             "width": 100 * (given.high - given.low).mean(),
-            "unchanged": 100 * (given.unchanged - given.truth).abs().mean(),
-            "sized": 100 * rows["size"].notna().mean(),
+            "unchanged": unchanged.abs().mean(),
+            "gain": gain.mean(),
+            "gain se": gain.sem(),
+            "sized": 100 * rows["size"].notna().mean() if rows.size_low.notna().any() else np.nan,
             "size held": 100 * sized.needed.between(sized.size_low, sized.size_high).mean(),
             "size in 2x": 100 * (sized["size"] / sized.needed).between(0.5, 2).mean(),
         }
@@ -78,30 +138,45 @@ def score(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sources", nargs="+")
-    parser.add_argument("--rule", action="append", dest="rules")
+    parser.add_argument("--rule", action="append", dest="rules", help="also tree, scikit-learn's decision tree")
+    parser.add_argument("--measure", action="append", dest="measures", help="error and auc by default")
     parser.add_argument("--pilot", type=int, default=25, help="rows per class of a pilot")
     parser.add_argument("--size", type=int, default=100, help="rows per class of the forecast")
     parser.add_argument("--pilots", type=int, default=100, help="pilots from each source")
+    parser.add_argument("--splits", type=int, help="replicates of each plan")
+    parser.add_argument("--truths", type=int, default=2000, help="learning sets that measure the truth")
+    parser.add_argument("--quick", action="store_true", help="forecast at --size only, and find no size")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep-constant", action="store_true")
+    parser.add_argument("--out", type=Path, help="a CSV file of every forecast")
     options = vars(parser.parse_args())
-    texts, rules, keep_constant = options.pop("sources"), options.pop("rules") or RULES, options.pop("keep_constant")
+    texts, rules, keep_constant, out = (options.pop(name) for name in ("sources", "rules", "keep_constant", "out"))
+    options["measures"] = options["measures"] or ["error", "auc"]
     for category in (fs.NoFitWarning, fs.TableWarning):
         warnings.simplefilter("ignore", category)
+
+    def turns(text):
+        try:
+            yield from trials(read(text, keep_constant), rules or RULES, **options)
+        except fs.InputError as error:
+            print(f"Skipped {text}: {error}", file=sys.stderr)
+
+    sources = [
+        turns(str(one)) for text in texts for one in (sorted(Path(text).iterdir()) if Path(text).is_dir() else [text])
+    ]
     parts = []
-    for text in texts:
-        for one in sorted(map(str, Path(text).iterdir())) if Path(text).is_dir() else [text]:
-            try:
-                parts.append(backtest(read(one, keep_constant), rules, **options))
-            except fs.InputError as error:
-                print(f"Skipped {one}: {error}", file=sys.stderr)
+    with contextlib.suppress(KeyboardInterrupt):
+        for _ in range(options["pilots"]):
+            parts += [part for source in sources if (part := next(source, None)) is not None]
+            if out and parts:
+                pd.concat(parts).to_csv(out, index=False)
     if not parts:
         sys.exit("No source could be used.")
     rows = pd.concat(parts, ignore_index=True)
-    for keys in (["source", "rule"], ["rule"]):
+    for keys in (["source", "measure", "rule"], ["measure", "rule"]):
         table = rows.groupby(keys, sort=False).apply(score, include_groups=False)
         print(
-            table.astype({"pilots": int, "no answer": int}).dropna(axis=1, how="all").round(1).to_string(), end="\n\n"
+            table.astype({"pilots": int, "no answer": int}).dropna(axis=1, how="all").round(2).to_string(), end="\n\n"
         )
 
 

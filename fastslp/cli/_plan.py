@@ -12,29 +12,35 @@ def plan(
     source: SourceText,
     table: TableFlags,
     rules: Rules = None,
-    target: Annotated[float | None, Option(help="The error to stay at or below, as 0.05.")] = None,
+    measure: Annotated[
+        str | None, Option(metavar="NAME", help="error (the default), auc or slope (the calibration slope).")
+    ] = None,
+    prevalence: Annotated[float | None, Option(help="The positive class's share of the rows, as 0.3.")] = None,
+    target: Annotated[float | None, Option(help="The most error, as 0.05, or the least AUC or slope.")] = None,
     within: Annotated[float | None, Option(help="Or the distance from the rule's limit; 0.02 by default.")] = None,
     probability: Annotated[
         float | None, Option(help="For a model: meet the goal on this share of learning sets, not in the mean.")
     ] = None,
-    curve: Annotated[bool, Option("--curve", help="Print the error at each size, not the size needed.")] = False,
+    curve: Annotated[bool, Option("--curve", help="Print the measure at each size, not the size needed.")] = False,
     sizes: Annotated[list[str] | None, Option(metavar="LIST", help="The same at these sizes, as 50,100.")] = None,
     replicates: Annotated[int | None, Option(help="Learning sets of each size that is simulated or measured.")] = None,
-    seconds: Annotated[float | None, Option(help="The time for one rule's simulation; 20 by default.")] = None,
+    seconds: Annotated[float | None, Option(help="The time for one rule; 20 by default.")] = None,
     seed: Seed = None,
     workers: Annotated[int | None, Option(help="Threads; all cores by default.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Write a plot: .png, .svg or .pdf.")] = None,
     overwrite: Overwrite = False,
     table_format: Format = TableFormat.table,
 ) -> None:
-    """How many rows per class each rule needs, for a model or from a pilot table."""
+    """How many rows each rule needs, for a model or from a pilot table."""
     from fastslp.planning import _plan
     from fastslp.planning._report import tables_of
     from fastslp.results._figures import figure_file, subject_of
 
     model = table.source(source)
     options = given(target=target, within=within, probability=probability, sizes=numbers("--sizes", sizes))
-    options |= given(replicates=replicates, seconds=seconds, seed=seed, workers=workers)
+    options |= given(
+        measure=measure, prevalence=prevalence, replicates=replicates, seconds=seconds, seed=seed, workers=workers
+    )
     with contextlib.ExitStack() as stack:
         if plot:
             write_plot = stack.enter_context(figure_file(plot, subject_of("plan", [model.record()]), overwrite))

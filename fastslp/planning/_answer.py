@@ -4,42 +4,89 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from fastslp._core.errors import InputError, real_number
+from fastslp._core.errors import InputError, real_number, unknown
+from fastslp.measures import MEASURES
+from fastslp.planning._design import Design
 from fastslp.rules._learner import Learner
 
-DEFAULT_DISTANCE = 0.02
+DEFAULT_DISTANCE, DEFAULT_SLOPE = 0.02, 0.9
+# What a target of each measure must lie between, and an example.
+_TARGETS = {"error": (0, 0.5, "0.05 for 5%"), "auc": (0.5, 1, "0.8"), "slope": (0, 1, "0.9")}
 
 Verdict = Literal["reachable", "unreachable", "cannot tell", "no fit"]
 
 
 @dataclass(frozen=True)
 class Goal:
-    """An error of at most `target`, or at most `within` above the limit; in the mean, or with a `probability`."""
+    """A loss of at most `target`, or at most `within` above the limit; in the mean, or with a `probability`.
+
+    A plan works with losses, which are to be small: the error, or 1 less the AUC or the slope.
+    """
 
     target: float | None
     within: float
     probability: float | None
+    measure: str = "error"
+    design: Design = Design()  # noqa: RUF009  # A pickle of the first release needs a default on the class.
 
     @classmethod
-    def checked(cls, target: float | None, within: float | None, probability: float | None) -> "Goal":
+    def checked(
+        cls, target: float | None, within: float | None, probability: float | None, measure: str, design: Design
+    ) -> "Goal":
+        if not isinstance(measure, str) or measure.lower() not in _TARGETS:
+            raise unknown("measure of a plan:", measure, _TARGETS)
         if target is not None and within is not None:
             raise InputError("Both target and within are given; keep one.")
-        for name, value in (("target", target), ("within", within)):
-            if value is not None and not 0 < real_number(name, value) < 0.5:
-                raise InputError(f"{name} is {value:g}; give a share above 0 and below 0.5, as 0.05 for 5%.")
+        measure = measure.lower()
+        for name, value, kind in (("target", target, measure), ("within", within, "error")):
+            low, high, example = _TARGETS[kind]
+            if value is not None and not low < real_number(name, value) < high:
+                raise InputError(f"{name} is {value:g}; give a number above {low} and below {high}, as {example}.")
         if probability is not None:
             real_number("probability", probability, 0.001, 0.999)
-        return cls(target, within or DEFAULT_DISTANCE, probability)
+        if measure == "slope" and target is None and within is None:
+            target = DEFAULT_SLOPE
+        loss = target if target is None or measure == "error" else 1 - target
+        return cls(loss, within or DEFAULT_DISTANCE, probability, measure, design)
 
     def level(self, limit: float) -> float:
         return limit + self.within if self.target is None else self.target
 
+    @property
+    def is_error(self) -> bool:
+        return self.measure == "error"
+
+    @property
+    def title(self) -> str:
+        return "error" if self.is_error else MEASURES[self.measure].title
+
+    def value(self, loss: float) -> float:
+        return loss if self.is_error else round(1 - loss, 15)
+
+    def values(self, losses: "Estimate") -> "Estimate":
+        value, low, high = map(self.value, losses)
+        return Estimate(value, low, high) if self.is_error else Estimate(value, high, low)
+
+    def said(self, loss: float) -> str:
+        return percent(loss) if self.is_error else f"{1 - loss:.3f}"
+
+    def roughly(self, loss: float) -> str:
+        return f"{loss:.1%}" if self.is_error else self.said(loss)
+
+    @property
+    def bound(self) -> str:
+        if self.target is not None:
+            return f"at or below {100 * self.target:g}%" if self.is_error else f"at or above {1 - self.target:g}"
+        points = f"{100 * self.within:g} point{'s' * (self.within != 0.01)}" if self.is_error else f"{self.within:g}"
+        return f"within {points} of the rule's limit"
+
     def __str__(self) -> str:
-        points = f"{100 * self.within:g} point{'s' * (self.within != 0.01)}"
-        where = f"within {points} of the rule's limit" if self.target is None else f"at or below {100 * self.target:g}%"
+        prevalence = self.design.prevalence
+        where = "" if prevalence is None else f", at a prevalence of {100 * prevalence:g}%"
         if self.probability is None:
-            return f"an expected error that stays {where}"
-        return f"an error that stays {where} on {100 * self.probability:g}% of learning sets"
+            return f"an expected {self.title} that stays {self.bound}{where}"
+        share = f"on {100 * self.probability:g}% of learning sets"
+        return f"{'a' if self.measure == 'slope' else 'an'} {self.title} that stays {self.bound} {share}{where}"
 
 
 class Estimate(NamedTuple):
@@ -61,7 +108,7 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Answer:
-    """`words` continues "rule: ", and `error` is the error at the size needed."""
+    """`words` continues "rule: ", and `error` is the loss at the size needed."""
 
     learner: Learner
     verdict: Verdict
@@ -75,10 +122,6 @@ class Answer:
     def __setstate__(self, state: dict[str, Any]) -> None:
         """The first release called the learner an entry."""
         vars(self).update({"learner" if name == "entry" else name: value for name, value in state.items()})
-
-
-def per_class(size: float) -> str:
-    return f"{size:,.0f} row{'s' * (size != 1)} per class"
 
 
 def percent(error: float) -> str:

@@ -15,10 +15,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, ndtr, ndtri, softmax
 
-from fastslp._core.arrays import Floats
+from fastslp._core.arrays import Floats, Integers
 from fastslp.planning._geometry import Geometry
+from fastslp.results._intervals import auc_variance
 from fastslp.theory._ridge import effective_ridge, spare_share
 from fastslp.theory._spectrum import Spectrum
+
+Rows = float | tuple[int, int]  # Of both classes alike, or of each.
 
 _CELLS = 200
 # The prior probability that a wide pilot has a floor. It is a judgement, as such a pilot holds little evidence on it.
@@ -40,28 +43,36 @@ class _Terms(NamedTuple):
 
 @dataclass(frozen=True)
 class Family:
-    """A curve for each draw of the geometry and each signal. `ridge` gives the rule's ridge at a size."""
+    """A curve for each draw of the geometry and each signal. `ridge` gives the rule's ridge at a number of rows.
+
+    `repeats` are the rows that are worth one independent row, for a mean and for a covariance. With `has_midpoint`,
+    the threshold lies midway between the sample means, and so leans towards the rarer class.
+    """
 
     geometry: Geometry
     ridge: Callable[[float], float]
+    repeats: tuple[float, float] = (1.0, 1.0)
+    has_midpoint: bool = False
 
-    def terms(self, size: float) -> _Terms:
+    def terms(self, size: Rows) -> _Terms:
         variance, dimension, squares = self.geometry
-        n, ridge, gain, slack = 2 * size, self.ridge(size), np.ones_like(variance), 1.0
+        counts = np.broadcast_to(np.asarray(size, float), 2)
+        ridge, gain, slack = self.ridge(counts.sum()), np.ones_like(variance), 1.0
+        n, inverses = max(counts.sum() / self.repeats[1], 3), self.repeats[0] / counts
         if ridge == 0:
             gain, slack = variance.max() / variance, 1 - dimension.sum() / n
         elif np.isfinite(ridge):
             effective = ridge
-            if np.isfinite(size):
+            if np.isfinite(n):
                 spectrum = Spectrum(variance, dimension, squares[0])
                 effective = effective_ridge(spectrum, n - 2, ridge)
                 slack = spare_share(spectrum, n - 2, ridge, effective)
             gain = (variance.max() + effective) / (variance + effective)
         unit, inflation = variance.max(), (1 + 1 / n) / slack
-        noise = 2 / size * dimension @ (gain * variance / unit) ** 2
-        return _Terms(
-            squares @ gain / unit, inflation * squares @ (gain**2 * variance / unit) / unit, inflation * noise
-        )
+        noise = inflation * (inverses.sum() * dimension @ (gain * variance / unit) ** 2)
+        # To second order, a threshold that is off by a fixed amount costs what noise of that deviation does.
+        lean = self.has_midpoint * np.ptp(inverses) / 2 * dimension @ (gain * variance / unit)
+        return _Terms(squares @ gain / unit, inflation * squares @ (gain**2 * variance / unit) / unit, noise + lean**2)
 
 
 @dataclass(frozen=True)
@@ -75,18 +86,27 @@ class Forecast:
 
     @classmethod
     def anchored(
-        cls, family: Family, size: int, error: Floats, tested: float, random: np.random.Generator, *, wide: bool = False
+        cls,
+        family: Family,
+        size: Rows,
+        error: Floats,
+        tested: float,
+        random: np.random.Generator,
+        *,
+        wide: bool = False,
+        efficiency: float = 1.0,
     ) -> "Forecast":
         """Draws each geometry's signal from its posterior, given the `error` that `tested` rows showed at `size`.
 
-        `error` has a value for each draw, as a finite number of splits leaves it in doubt.
+        `error` has a value for each draw, as a finite number of splits leaves it in doubt. If it was found from an
+        AUC, that has the variance of an error on `efficiency` times as many rows.
 
         The likelihood is binomial. The prior of the limit's score is half-Cauchy, so half of it is on limits over 16%.
         With many features, nearly all such classes look like noise to a pilot, so that this prior would overrule it.
         A `wide` pilot therefore gives equal weight to the same prior on the score at `size`.
         """
         here, endless = family.terms(size), family.terms(np.inf)
-        rows = tested / _dependence(here, float(np.median(error)), tested)
+        rows = tested / (_dependence(here, float(np.median(error)), tested) + (1 / efficiency - 1))
         centres = np.minimum([np.max(error), np.min(error)], 0.5)
         ends = betaincinv(rows * centres + 0.5, rows * (1 - centres) + 0.5, np.array([1 - 1e-5, 1e-5]))
         first, last = np.maximum(-ndtri(ends), 1e-6)
@@ -101,10 +121,10 @@ class Forecast:
         cells = (shares < levels).sum(axis=0)
         return cls(family, here.signal((edges[cells] + edges[cells + 1]) / 2), rows)
 
-    def errors(self, size: float) -> Floats:
+    def errors(self, size: Rows) -> Floats:
         return np.asarray(self.floor + (1 - 2 * self.floor) * ndtr(-self.family.terms(size).score(self.signal)))
 
-    def with_floors(self, size: int, random: np.random.Generator) -> "Forecast":
+    def with_floors(self, size: Rows, random: np.random.Generator) -> "Forecast":
         """Gives some curves a share of rows that no size puts right, and keeps every curve's error at `size`.
 
         With more features than rows, a Gaussian model puts nearly all the error down to noise that more rows would
@@ -114,6 +134,24 @@ class Forecast:
         floor = errors * random.random(errors.size) * (random.random(errors.size) < _FLOOR_CHANCE)
         signal = self.family.terms(size).signal(-ndtri((errors - floor) / (1 - 2 * floor)))
         return replace(self, signal=signal, floor=floor)
+
+
+def error_like(auc_loss: Floats) -> Floats:
+    """The error of the Gaussian model whose AUC is 1 less this."""
+    return np.asarray(ndtr(ndtri(auc_loss) / np.sqrt(2)))
+
+
+def auc_loss_like(error: Floats) -> Floats:
+    return np.asarray(ndtr(ndtri(error) * np.sqrt(2)))
+
+
+def auc_efficiency(error: float, units: Integers) -> float:
+    """The variance of the score from this error on test rows, over that from the AUC (Hanley and McNeil's)."""
+    tested = 4 / np.sum(1 / units)
+    error = min((error * tested + 0.5) / (tested + 1), 0.5)
+    score = -ndtri(error)
+    by_error = error * (1 - error) / tested * np.exp(score**2)
+    return float(by_error / (auc_variance(ndtr(np.sqrt(2) * score), units) * np.exp(2 * score**2) / 2))
 
 
 def _dependence(terms: _Terms, error: float, tested: float) -> float:

@@ -43,8 +43,35 @@ def within_rank(X: Floats, y: Integers) -> int:
     return len(_axes(rows - _means(rows, y)[y]))
 
 
-def estimate_geometry(rows: Floats, y: Integers, draws: int, random: np.random.Generator) -> Geometry:
-    """Takes time and memory linear in p. The axes are the pilot's own, and all that they miss is one eigenspace."""
+def repeats_of(X: Floats, y: Integers, groups: Integers | None) -> tuple[float, float]:
+    """How many rows are worth one independent row, for a mean and for a covariance.
+
+    They are 1 + (m - 1) r and 1 + (m - 1) r^2, for m rows of a subject and the features' mean correlation r within one.
+    """
+    if groups is None:
+        return 1.0, 1.0
+    _, units, sizes = np.unique(2 * groups + y, return_inverse=True, return_counts=True)
+    rows = varying_columns(X, standardise=True)
+    rows -= _means(rows, y)[y]
+    rows = rows[:, rows.var(axis=0) > _NEGLIGIBLE]
+    if len(sizes) == len(y) or not rows.size:
+        return 1.0, 1.0
+    sums = np.zeros((len(sizes), rows.shape[1]))
+    np.add.at(sums, units, rows)
+    within = np.sum((rows - (sums / sizes[:, None])[units]) ** 2, axis=0) / (len(y) - len(sizes))
+    mates = sizes @ sizes / len(y) - 1
+    whole = np.sum(rows**2, axis=0) / (len(y) - 2)
+    correlation = float(np.clip(np.mean(1 - within / whole), 0, 1))
+    return float(1 + mates * correlation), float(1 + mates * correlation**2)
+
+
+def estimate_geometry(
+    rows: Floats, y: Integers, draws: int, random: np.random.Generator, repeats: float = 1.0
+) -> Geometry:
+    """Takes time and memory linear in p. The axes are the pilot's own, and all that they miss is one eigenspace.
+
+    `repeats` rows are worth one independent row.
+    """
     p, means = rows.shape[1], _means(rows, y)
     difference, centred = means[1] - means[0], rows - means[y]
     axes = _axes(centred)
@@ -56,7 +83,7 @@ def estimate_geometry(rows: Floats, y: Integers, draws: int, random: np.random.G
         rest = difference - (axes @ difference) @ axes
         square, dimension = np.append(square, rest @ rest), np.append(dimension, p - len(axes))
     variance = np.maximum(variance[: len(square)], _NEGLIGIBLE**2 * variance[0])
-    noise = variance * np.sum(1 / np.bincount(y))
+    noise = variance * np.sum(repeats / np.bincount(y))
     return Geometry(variance, dimension, _true_squares(square, noise, variance, dimension, draws, random))
 
 

@@ -1,19 +1,32 @@
-"""One rule's errors at one size, as a learning curve finds them."""
+"""One rule's losses at one size, as a learning curve finds them."""
 
 import math
+import time
 import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numba.core.event import install_timer
 
-from fastslp._core.arrays import Floats
-from fastslp._core.errors import NoFitWarning, OracleWarning, TableWarning, TheoryWarning
+from fastslp._core.arrays import Array, Floats
+from fastslp._core.errors import NoFitWarning, OracleWarning, TableWarning
 from fastslp._core.parts import Source
+from fastslp._core.sizes import Counts
+from fastslp.engine._grid import Grid
+from fastslp.engine._runner import run
+from fastslp.measures import MEASURES
 from fastslp.results._curve import LEAST_VALID_SHARE
 from fastslp.rules._learner import Learner
-from fastslp.studies._curve import learning_curve
+from fastslp.studies._curve import Curve
 from fastslp_kernels.base import status
+
+FEWEST_REPLICATES = 20
+
+
+def fewest_replicates(probability: float | None) -> int:
+    """A simulated quantile needs five replicates beyond it."""
+    return max(FEWEST_REPLICATES, round(5 / min(probability or 0.5, 1 - (probability or 0.5))))
 
 
 @dataclass(frozen=True)
@@ -22,31 +35,56 @@ class Effort:
     seed: int
     workers: int | None
     seconds: float
+    is_fixed: bool = True  # Otherwise a pilot's slow rule may take fewer replicates.
 
 
 class Measured(NamedTuple):
-    """The errors of the fits that exist. `why_no_fit` is "" if nearly all do, and `ridge` is rda's median choice."""
+    """Each set's loss, which is NaN without a fit. `why_no_fit` is "" if nearly all have one.
 
-    errors: Floats
+    `ridge` is the median of those that the rule chose. `seconds` leaves out the compiler's.
+    """
+
+    each: Floats
     why_no_fit: str
     ridge: float = math.nan
+    seconds: float = 0.0
+
+    @property
+    def losses(self) -> Floats:
+        return self.each[~np.isnan(self.each)]
 
 
-def measure(source: Source, learner: Learner, size: int, effort: Effort) -> Measured:
-    if shortfall := learner.shortfall((size, size), source.p):
+class _Simulation(Curve):
+    """A curve without the theory, which a plan would not read."""
+
+    def constants(self) -> dict[str, tuple[tuple[str, ...], Array]]:
+        return {}
+
+
+def measure(source: Source, learner: Learner, counts: Counts, name: str, effort: Effort) -> Measured:
+    started, compiling = time.monotonic(), list[float]()
+    with install_timer("numba:compiler_lock", compiling.append):
+        found = _measure(source, learner, counts, name, effort)
+    return found._replace(seconds=max(time.monotonic() - started - sum(compiling), 0))
+
+
+def _measure(source: Source, learner: Learner, counts: Counts, name: str, effort: Effort) -> Measured:
+    if shortfall := learner.shortfall(counts, source.p):
         return Measured(np.empty(0), shortfall)
     with warnings.catch_warnings():
         # The plan explains missing fits itself, and only at the sizes that matter.
-        for category in (NoFitWarning, OracleWarning, TableWarning, TheoryWarning):
+        for category in (NoFitWarning, OracleWarning, TableWarning):
             warnings.simplefilter("ignore", category)
-        result = learning_curve(
-            source, [learner], [size], replicates=effort.replicates, seed=effort.seed, workers=effort.workers
-        )
-    codes = result["status"][0, 0]
+        study = _Simulation(source, rules=[learner], sizes=[counts], measures=[name])
+        result = run(Grid.single(study), replicates=effort.replicates, seed=effort.seed, workers=effort.workers)
+    codes, values, kind = result["status"][0, 0], result[name][0, 0], MEASURES[name]
     valid = codes == status.DONE
+    each = np.where(valid, values if kind.is_loss else 1 - values, np.nan)
     if valid.mean() < LEAST_VALID_SHARE:
         commonest = int(np.bincount(codes[~valid]).argmax())
         share = f" in {1 - valid.mean():.0%} of the learning sets" if valid.any() else ""
-        return Measured(np.empty(0), learner.reason(commonest, (size, size), source.p) + share)
+        return Measured(each, learner.reason(commonest, counts, source.p) + share)
+    if kind.why_none and np.isfinite(values).mean() < LEAST_VALID_SHARE:
+        return Measured(each, f"{kind.why_none}, which leaves no {kind.title}")
     ridge = float(np.median(result["ridge"][0, 0][valid])) if "ridge" in learner.extras else math.nan
-    return Measured(result["error"][0, 0][valid], "", ridge)
+    return Measured(each, "", ridge)

@@ -1,190 +1,100 @@
-"""The errors and the size that a pilot table foretells for a rule."""
+"""A pilot table as a plan uses it: what it may be asked, how large a set it can give, and what it is worth."""
 
-import functools
-import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
 
 from fastslp._core.arrays import Floats
-from fastslp._core.errors import InputError, listing
-from fastslp._core.streams import stream_key
-from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point
-from fastslp.planning._forecast import Family, Forecast
-from fastslp.planning._geometry import Geometry, estimate_geometry, varying_columns, within_rank
-from fastslp.planning._measuring import Effort, Measured, measure
-from fastslp.planning._search import peak_size
-from fastslp.planning._verdict import judge
+from fastslp._core.errors import InputError
+from fastslp.planning._answer import Goal
+from fastslp.planning._design import Design
+from fastslp.planning._geometry import repeats_of
+from fastslp.planning._measuring import FEWEST_REPLICATES, Effort, Measured, measure
 from fastslp.rules._learner import Learner
+from fastslp.rules._steps import filling_of
 from fastslp.sources._table import TableSource
-from fastslp.theory._problem import FISHER_FAMILY
 
-DEFAULT_RULES = ("euclidean:transform=zscore", "fisher", "rda:transform=zscore")
+DEFAULT_RULES: tuple[str, ...] = ("euclidean:transform=zscore", "fisher", "rda:transform=zscore")
 FEWEST_ROWS = 5
-_DRAWS = 1000
-_DECIMALS = 4
-_SHARES = (0.5, 0.1, 0.9)
-# Curves are followed to this many times the pilot's size.
-_HORIZON = 10_000
+# Sets are drawn at the prevalence if that leaves the rarer class so many rows, or half of what equal classes would.
+_ENOUGH_RARE = 10
+# A rule is timed on more and more sets, until they take this many seconds.
+_TIMED = 0.2
 
 
-def check_pilot(pilot: TableSource, learners: Sequence[Learner], goal: Goal) -> None:
-    if len(pilot.classes) != 2:
+def check_pilot(table: TableSource, learners: Sequence[Learner], goal: Goal) -> None:
+    if (units := table.class_units.min()) < FEWEST_ROWS:
+        label, what = table.classes[table.class_units.argmin()], "rows" if table.groups is None else "subjects"
         raise InputError(
-            f"{pilot.name} has {len(pilot.classes)} classes, and a plan needs two; "
-            "pick the pair that is hardest to tell apart with --classes."
+            f"Class {label!r} has only {units} of the {FEWEST_ROWS} {what} that a plan needs; collect more."
         )
-    if (rows := pilot.class_sizes.min()) < FEWEST_ROWS:
-        label = pilot.classes[pilot.class_sizes.argmin()]
-        raise InputError(f"Class {label!r} has only {rows} of the {FEWEST_ROWS} rows that a plan needs; collect more.")
-    if goal.probability is not None:
-        raise InputError("A pilot foretells only the expected error; leave out probability, or give a Gaussian model.")
+    if goal.probability is not None or goal.measure == "slope":
+        asked = "the slope" if goal.measure == "slope" else "a probability"
+        raise InputError(
+            f"A pilot foretells only the expected error or AUC, not {asked}. Plan it with --measure auc, and then ask "
+            f"this of a model with the AUC's limit, as spherical:p={table.p},auc=0.8."
+        )
     for learner in learners:
-        if learner.is_oracle or not (
-            _is_fisher(learner) or (learner.known_as in ("euclidean", "rda") and learner.rule.transform != "whiten")
-        ):
+        if learner.is_oracle:
             raise InputError(
-                f"A pilot cannot foretell the error of {learner}; use euclidean, fisher, pseudo-fisher or rda "
-                "(not whitened, and no oracle), or measure it with curve."
+                f"A pilot cannot foretell the {goal.title} of {learner}, which chooses by the rows that test it; use "
+                "another option."
             )
 
 
-def anchor_size(pilot: TableSource) -> int:
-    """The largest size that is measured: a tenth of the smaller class is held out."""
-    return 9 * int(pilot.class_sizes.min()) // 10
-
-
-def default_replicates(pilot: TableSource) -> int:
+def default_replicates(table: TableSource) -> int:
     """Enough splits that their noise is small beside the pilot's own; fewer for a table that is slow to fit."""
-    work = pilot.X.size * (min(pilot.X.shape) + 50)
+    work = table.X.size * (min(table.X.shape) + 50)
     return max(50, min(1000, 4 * 10**9 // work))
 
 
-def pilot_answer(
-    pilot: TableSource, learner: Learner, goal: Goal, sizes: Sequence[int] | None, effort: Effort
-) -> Answer:
-    anchor = anchor_size(pilot)
-    rank = within_rank(pilot.X, pilot.y) if _is_fisher(learner) else pilot.p
-    measured = functools.cache(lambda size: measure(pilot, learner, size, effort))
-    if why := measured(anchor).why_no_fit:
-        words = f"no fit on {anchor} rows per class of this pilot, as {_cause(pilot, learner, anchor, why)}."
-        return Answer(learner, "no fit", "pilot", words)
-    if _is_fisher(learner) and not 0 < rank <= 2 * anchor - 2:
-        words = (
-            f"this pilot cannot tell, as {anchor} rows per class give no covariance of full rank, and the error "
-            "peaks before they do; use rda."
-        )
-        return Answer(learner, "cannot tell", "pilot", words)
+class Pilot:
+    """Sets are drawn by `design`: the goal's, or equal classes if the pilot has too few rows at that prevalence.
 
-    random = np.random.default_rng(stream_key(effort.seed, "plan", (anchor, anchor)) % 2**64)
-    error, doubtful = float(measured(anchor).errors.mean()), _doubtful_mean(measured(anchor), anchor, effort.seed)
-    family = _family(pilot, learner, rank, measured(anchor), random)
-    wide = pilot.p > len(pilot.X) - 2 and not _is_fisher(learner)
-    forecast = Forecast.anchored(family, anchor, doubtful, 4 / float(np.sum(1 / pilot.class_sizes)), random, wide=wide)
-    if wide:
-        forecast = forecast.with_floors(anchor, random)
-    # What the whole pilot's luck adds to a score, it adds at the smaller sizes too.
-    luck = -ndtri(forecast.errors(anchor)) - _score(doubtful, forecast.rows)
+    `anchor` is their largest size. It holds out a tenth of each class, and at least one whole group.
+    """
 
-    def errors_at(size: int) -> Floats:
-        if size > anchor:
-            return forecast.errors(size)
-        if measured(size).why_no_fit:
-            return np.full(_DRAWS, np.nan)
-        return np.asarray(ndtr(-_score(_doubtful_mean(measured(size), size, effort.seed), forecast.rows) - luck))
+    def __init__(self, table: TableSource, goal: Goal):
+        self.table, self.goal = table, goal
+        first, second = np.minimum(9 * table.class_sizes // 10, table.largest_sizes).tolist()
+        equal, unequal = min(first, second), goal.design.largest_within((first, second))
+        self.is_carried = unequal < min(equal, max(FEWEST_ROWS - 1, min(_ENOUGH_RARE, equal / 2)))
+        self.design = Design() if self.is_carried else goal.design
+        self.anchor: int = equal if self.is_carried else unequal
+        self.counts = self.design.counts(self.anchor)
+        self.largest_measured = 0 if self.is_carried else self.anchor
+        # As many test rows, in equal classes, say as much as its subjects.
+        self.tested = 4 / float(np.sum(1 / table.class_units))
+        self._measured: dict[tuple[str, int, int], Measured] = {}
 
-    def point(size: int) -> Point:
-        spread = _spread(errors_at(size))
-        if size > anchor:
-            return Point(size, spread, "extrapolated")
-        mean = math.nan if measured(size).why_no_fit else round(float(measured(size).errors.mean()), _DECIMALS)
-        return Point(size, Estimate(mean, min(spread.low, mean), max(spread.high, mean)), "measured")
+    @cached_property
+    def rows(self) -> Floats:
+        """Without gaps. They give only the curve's shape: each measured fit fills its own."""
+        X = self.table.X
+        return np.where(np.isnan(X), filling_of(X[None]).fill, X) if self.table.has_gaps else X
 
-    below = _measured_sizes(anchor, rank if _is_fisher(learner) else None)
-    grid = sorted({*below, *np.geomspace(anchor, _HORIZON * anchor, 80).round().astype(int).tolist()})
-    limits = forecast.errors(np.inf)
-    levels = np.array([goal.level(limit) for limit in limits])
-    needs = _sizes_needed(np.array(grid), np.array([errors_at(size) for size in grid]), levels)
-    size = _spread(needs)
-    verdict, words = judge(size, _spread(limits), float(np.mean(needs < np.inf)), doubtful, forecast.rows, anchor, goal)
-    reached = _spread(levels).value if verdict == "reachable" else math.nan
-    points = [point(one) for one in sizes or [*below, *_larger_sizes(pilot)]]
-    shown = size if verdict == "reachable" else size._replace(value=math.nan) if size.low < math.inf else UNKNOWN
-    words = f"{words} Its cross-validated error is {error:.1%}."
-    if wide:
-        words += " With more features than rows the forecast is rough, and may be too hopeful; plan by the upper ends."
-    return Answer(learner, verdict, "pilot", words, shown, reached, _spread(limits), points)
+    @cached_property
+    def repeats(self) -> tuple[float, float]:
+        return repeats_of(self.rows, self.table.y, self.table.groups)
 
+    def measured(self, learner: Learner, size: int, effort: Effort) -> Measured:
+        if (key := (repr(learner.identity), size, effort.replicates)) not in self._measured:
+            self._measured[key] = measure(self.table, learner, self.design.counts(size), self.goal.measure, effort)
+        return self._measured[key]
 
-def _is_fisher(learner: Learner) -> bool:
-    return learner.known_as in FISHER_FAMILY or (learner.known_as == "rda" and learner.identity["ridge"] == 0)
-
-
-def _cause(pilot: TableSource, learner: Learner, anchor: int, why: str) -> str:
-    if not _is_fisher(learner):
-        return why
-    if learner.shortfall((anchor, anchor), pilot.p):
-        return f"{why}; use rda"
-    flat = np.all([np.ptp(pilot.X[pilot.y == k], axis=0) == 0 for k in (0, 1)], axis=0)
-    if names := [repr(pilot.features[column]) for column in np.flatnonzero(flat)]:
-        listed = listing(names, 5)
-        subject, them = (f"features {listed} are", "them") if names[1:] else (f"feature {listed} is", "it")
-        return f"{subject} constant within the classes; drop {them}, or use pseudo-fisher"
-    return f"{why}; use pseudo-fisher or rda"
-
-
-def _family(pilot: TableSource, learner: Learner, rank: int, measured: Measured, random: np.random.Generator) -> Family:
-    if _is_fisher(learner):
-        return Family(Geometry.spherical(rank, _DRAWS), lambda _: 0.0)
-    geometry = estimate_geometry(varying_columns(pilot.X, learner.rule.transform == "zscore"), pilot.y, _DRAWS, random)
-    ridge = learner.identity.get("ridge", math.inf)
-    if ridge != "auto":
-        return Family(geometry, lambda _: float(ridge))
-    # Ledoit and Wolf's ridge is the sample covariance's noise over the true one's distance from a sphere.
-    anchor = anchor_size(pilot)
-    return Family(geometry, lambda size: math.inf if math.isinf(measured.ridge) else measured.ridge * anchor / size)
-
-
-def _doubtful_mean(measured: Measured, size: int, seed: int) -> Floats:
-    """Draws of the mean error over all the pilot's splits, given those that were made. Each size has its own splits."""
-    errors, random = measured.errors, np.random.default_rng([stream_key(seed, "plan", (size, size)) % 2**64, 1])
-    deviates = random.permutation(_student_quantiles(errors.size - 1))
-    return np.asarray(np.clip(errors.mean() + deviates * errors.std(ddof=1) / math.sqrt(errors.size), 0, 1))
-
-
-@functools.lru_cache(maxsize=8)
-def _student_quantiles(freedom: int) -> Floats:
-    return np.asarray(stdtrit(freedom, (np.arange(_DRAWS) + 0.5) / _DRAWS))
-
-
-def _score(error: Floats, rows: float) -> Floats:
-    """Half a mistake is added, as a pilot without any still has a finite score."""
-    return np.asarray(-ndtri((error * rows + 0.5) / (rows + 1)))
-
-
-def _spread(draws: Floats) -> Estimate:
-    """The median and the 80% interval, without digits that the draws cannot support."""
-    return Estimate(*np.quantile(draws, _SHARES, method="inverted_cdf").round(_DECIMALS).tolist())
-
-
-def _measured_sizes(anchor: int, rank: int | None) -> list[int]:
-    spaced = np.geomspace(3, anchor, max(2, round(1.5 * math.log2(anchor / 3)) + 1)).round().astype(int).tolist()
-    return sorted({*spaced, *([peak_size(rank)] if rank and peak_size(rank) > 3 else [])})
-
-
-def _larger_sizes(pilot: TableSource) -> list[int]:
-    """The next four round sizes after the pilot's own."""
-    rounded = (step * 10**power for power in range(10) for step in (1, 2, 5))
-    return [size for size in rounded if size > pilot.class_sizes.min()][:4]
-
-
-def _sizes_needed(sizes: Floats, errors: Floats, levels: Floats) -> Floats:
-    """Where each curve of `errors` [size, draw] last falls through its level, between sizes by its logarithm."""
-    above, draws = ~(errors <= levels), np.arange(len(levels))
-    last = len(sizes) - 1 - above[::-1].argmax(axis=0)
-    after = np.minimum(last + 1, len(sizes) - 1)
-    with np.errstate(all="ignore"):
-        share = np.nan_to_num((errors[last, draws] - levels) / (errors[last, draws] - errors[after, draws]), nan=1)
-    crossing = np.ceil(sizes[last] * (sizes[after] / sizes[last]) ** np.clip(share, 0, 1) - 1e-9)
-    return np.where(above[-1], np.inf, np.where(above.any(axis=0), crossing, sizes[0]))
+    def affordable(self, learner: Learner, effort: Effort, sizes: int) -> tuple[Effort, bool]:
+        """Halves the replicates until so many sizes take a quarter of the time, and says whether they then do."""
+        self.measured(learner, self.anchor, replace(effort, replicates=1))  # It may wait for imports.
+        count, budget = 2, effort.seconds / 4
+        while True:
+            elapsed = self.measured(learner, self.anchor, replace(effort, replicates=count)).seconds
+            cost = elapsed / count * sizes
+            if elapsed > _TIMED or cost * effort.replicates < budget / 2 or count >= effort.replicates:
+                break
+            count *= 4
+        replicates = effort.replicates
+        while cost * replicates > budget and replicates > FEWEST_REPLICATES:
+            replicates = max(replicates // 2, FEWEST_REPLICATES)
+        return replace(effort, replicates=replicates), cost * replicates <= budget

@@ -6,20 +6,20 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from fastslp.planning._answer import Estimate
+from fastslp.planning._design import Design
 
 # A curve counts as staying down once it has done so while the size grew by this factor.
 CONFIRMATION = 4
 
 
-def peak_size(rank: int) -> int:
+def peak_size(rank: int, design: Design) -> int:
     """The first size whose pooled covariance has full rank. Rules that invert it are at their worst there."""
-    return (rank + 3) // 2
+    return design.size_holding(rank + 2)
 
 
-def ladder(rank: int, largest: int) -> list[int]:
+def ladder(peak: int, largest: int) -> list[int]:
     """Sizes that grow by a factor of about sqrt(2), and those around the peak."""
     steps = np.round(np.sqrt(2) ** np.arange(2 * math.log2(largest))).astype(int).tolist()
-    peak = peak_size(rank)
     return sorted(size for size in {*steps, peak - 1, peak, peak + 1, largest} if 1 <= size <= largest)
 
 

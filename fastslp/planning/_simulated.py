@@ -1,20 +1,21 @@
-"""The size that a rule needs on a Gaussian model, by simulation."""
+"""The size that a rule needs on a model, by simulation."""
 
 import functools
 import math
-import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from fastslp._core.parts import Source
-from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point, per_class, percent
+from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point
 from fastslp.planning._exact import beyond_limit, early_dip
-from fastslp.planning._measuring import Effort, Measured, measure
+from fastslp.planning._measuring import Effort, Measured, fewest_replicates, measure
 from fastslp.planning._search import CONFIRMATION, ladder, last_failure, narrow, peak_size, size_with_interval
 from fastslp.rules._learner import Learner
 from fastslp.theory import NoFormula, limit
+from fastslp.theory._problem import FISHER_FAMILY
 
 LARGEST_SIZE = 2**15
 _Z = float(ndtri(0.975))
@@ -22,13 +23,19 @@ _Z = float(ndtri(0.975))
 _CLIMB_SHARE = 0.6
 # A step up the ladder takes at most this many times as long as the one before.
 _STEP_COST = 3
+# A size is first tried on this share of the replicates, which is enough if it is so many intervals from the goal.
+_GLANCE, _CLEAR = 1 / 8, 3
+_SURELY_NO_FIT = 0.75  # Or if under this share of them have a fit.
+# A slope above this is said to be too high.
+_TIMID = 1.1
 
 
 def simulated_answer(
     source: Source, learner: Learner, goal: Goal, sizes: Sequence[int] | None, effort: Effort
 ) -> Answer:
     curve = _Curve(source, learner, goal, effort)
-    target, bayes = goal.target or math.inf, source.bayes_error
+    target, bayes = goal.target or math.inf, curve.best
+    design = goal.design
     hopeless = target <= curve.known_limit or target <= bayes
     if not hopeless:
         curve.climb()
@@ -37,16 +44,16 @@ def simulated_answer(
     points = [Point(size, curve.at(size), "simulated") for size in sizes or errors]
     answer = functools.partial(Answer, learner, method="simulated", limit=floor, points=points)
     if hopeless:
-        return answer("unreachable", method="exact", words=beyond_limit(floor.value, bayes))
+        return answer("unreachable", method="exact", words=beyond_limit(floor.value, bayes, goal))
     top, level = max(errors), goal.level(floor.value)
-    if math.isnan(errors[top].value) and not learner.shortfall((top, top), source.p):
-        return answer("no fit", words=f"no fit at {per_class(top)}, as {curve.measured[top].why_no_fit}.")
+    if math.isnan(errors[top].value) and curve.is_settled(top) and not learner.shortfall(design.counts(top), source.p):
+        return answer("no fit", words=f"no fit at {design.rows(top)}, as {curve.measured[top].why_no_fit}.")
     if floor.low > target:
-        words = f"the target cannot be reached, as the simulated error levels off near {percent(floor.value)}."
+        words = f"the target cannot be reached, as the simulated {goal.title} levels off near {goal.said(floor.value)}."
         return answer("unreachable", words=words)
-    stop = f"the simulation stops at {per_class(top)}"
-    if top < LARGEST_SIZE:
-        stop = f"time ran out at {per_class(top)} (allow more seconds, or take fewer replicates)"
+    stop = f"the simulation stops at {design.rows(top)}"
+    if top < curve.largest:
+        stop = f"time ran out at {design.rows(top)} (allow more seconds, or take fewer replicates)"
     if math.isnan(level):
         return answer("cannot tell", words=f"cannot tell, as no formula gives its limit and {stop}.")
     size = size_with_interval(errors, Estimate(*map(goal.level, floor)))
@@ -54,15 +61,18 @@ def simulated_answer(
         words = f"cannot tell, as the goal is not yet met and {stop}."
         return answer("cannot tell", words=words, size=size._replace(value=math.nan))
     reached = errors[int(size.value)].value
-    span = f"{size.low:,} to {size.high:,}" if math.isfinite(size.high) else f"{size.low:,} or more"
     words = (
-        f"{per_class(size.value)}, by simulation (95% interval {span}; error {percent(reached)}"
-        + (f", limit {percent(floor.value)}" if math.isfinite(floor.value) else "")
-        + f"; {effort.replicates:,} replicates, checked up to {top:,} rows)."
+        f"{design.in_full(size.value)}, by simulation (95% interval {design.span(size.low, size.high)}; "
+        f"{goal.title} {goal.said(reached)}"
+        + (f", limit {goal.said(floor.value)}" if math.isfinite(floor.value) else "")
+        + f"; {effort.replicates:,} replicates, checked up to {design.number(top):,} rows)."
     )
-    if top <= peak_size(source.p):
-        words += f" Time ran out before {peak_size(source.p):,} rows, where the error of some rules peaks."
-    return answer("reachable", words=words + early_dip(points, level, size.value), size=size, error=reached)
+    if top <= curve.peak:
+        words += f" Time ran out before {design.number(curve.peak):,} rows, where the error of some rules peaks."
+    if goal.measure == "slope" and (mean := 1 - curve.measured[int(size.value)].losses.mean()) > _TIMID:
+        words += f" Its mean slope there is {mean:.2f}, so its probabilities are too near a half, not well calibrated."
+    words += early_dip(points, level, size.value, goal)
+    return answer("reachable", words=words, size=size, error=reached)
 
 
 class _Curve:
@@ -70,19 +80,34 @@ class _Curve:
 
     def __init__(self, source: Source, learner: Learner, goal: Goal, effort: Effort):
         self.source, self.learner, self.goal, self.effort = source, learner, goal, effort
-        self.known_limit = _known_limit(source, learner)
+        self.known_limit = _known_limit(source, learner, goal)
+        self.best = _least_loss(source.bayes_error, goal)
+        self.peak, self.largest = peak_size(source.p, goal.design), round(2 * goal.design.rare_share * LARGEST_SIZE)
         self.measured: dict[int, Measured] = {}
         self.errors: dict[int, Estimate] = {}
         self.seconds: dict[int, float] = {}
 
     def at(self, size: int) -> Estimate:
         if size not in self.errors:
-            started = time.monotonic()
-            self.measured[size] = found = measure(self.source, self.learner, size, self.effort)
+            self.measured[size] = found = self._measure(size)
             self.errors[size] = UNKNOWN if found.why_no_fit else _statistic(found, self.goal.probability)
-            # The first fits may have waited for the compiler.
-            self.seconds[size] = time.monotonic() - started if size > 2 else 0.0
+            self.seconds[size] = found.seconds
         return self.errors[size]
+
+    def _measure(self, size: int) -> Measured:
+        goal, effort, level = self.goal, self.effort, self.goal.level(self.known_limit)
+        on = functools.partial(measure, self.source, self.learner, goal.design.counts(size), goal.measure)
+        few = max(round(_GLANCE * effort.replicates), 4 * fewest_replicates(goal.probability))
+        # A plan of the error at equal sizes takes every replicate, so that its seeds keep their figures.
+        if (not goal.is_error or goal.design.prevalence) and math.isfinite(level) and 2 * few <= effort.replicates:
+            first = on(replace(effort, replicates=few))
+            if first.losses.size < _SURELY_NO_FIT * few:
+                return first
+            if not first.why_no_fit:
+                value, low, high = _statistic(first, goal.probability)
+                if abs(value - level) > _CLEAR * (high - low) / 2:
+                    return first
+        return on(effort)
 
     def limit(self) -> Estimate:
         """By formula, or else from the two largest sizes far enough apart, if error = limit + constant / size."""
@@ -97,13 +122,14 @@ class _Curve:
         rest = weight * (early.value - late.value)
         # The whole of the extrapolated part counts as doubt.
         doubt = abs(rest) + math.hypot((1 + weight) * (late.high - late.value), weight * (early.high - early.value))
-        value = float(np.fmax(late.value - rest, np.fmax(self.source.bayes_error, 0)))
-        return Estimate(value, max(value - doubt, 0.0), value + doubt)
+        least = -math.inf if self.goal.measure == "slope" else 0.0
+        value = float(np.fmax(late.value - rest, np.fmax(self.best, least)))
+        return Estimate(value, max(value - doubt, least), value + doubt)
 
     def climb(self) -> None:
-        for size in ladder(self.source.p, LARGEST_SIZE):
+        for size in ladder(self.peak, self.largest):
             self.at(size)
-            if self._is_settled(size) or not self._has_time(_STEP_COST * self.seconds[size], _CLIMB_SHARE):
+            if self.is_settled(size) or not self._has_time(_STEP_COST * self.seconds[size], _CLIMB_SHARE):
                 return
 
     def refine(self) -> None:
@@ -119,31 +145,42 @@ class _Curve:
     def _last_failure(self, level: float) -> int:
         return last_failure({size: error.value for size, error in self.errors.items()}, level)
 
-    def _is_settled(self, top: int) -> bool:
-        if top < 2 * peak_size(self.source.p):
+    def is_settled(self, top: int) -> bool:
+        if top < 2 * self.peak:
             return False
         if math.isnan(self.errors[top].value):
-            return top >= 8  # Too few rows cannot be the cause any more.
+            # Too few rows cannot be the cause any more, unless they leave a rule without a ridge separable sets.
+            needs_overlap = self.learner.rule.name == "logistic"
+            return top >= (max(256, 16 * self.peak) if needs_overlap else 8)
         floor = self.limit()
         level = self.goal.level(floor.value)
         return floor.low > level or top >= max(CONFIRMATION * self._last_failure(level), 32)
 
 
-def _known_limit(source: Source, learner: Learner) -> float:
-    if learner.known_as == "gibbs":
+def _known_limit(source: Source, learner: Learner, goal: Goal) -> float:
+    # A ridge that is chosen from the rows vanishes as they grow, or else makes no difference. So does logistic's.
+    is_chosen = learner.known_as == "rda" and "ridge" in learner.extras
+    like = Learner("fisher") if is_chosen or learner.known_as == "logistic" else learner
+    if like.known_as not in ("euclidean", *FISHER_FAMILY, "rda", "min-error"):
         return math.nan
     try:
-        # A ridge that is chosen from the rows vanishes as they grow, or else makes no difference.
-        return limit(source, "fisher" if learner.known_as == "rda" and "ridge" in learner.extras else learner)
+        error = limit(source, like)
     except NoFormula:
         return math.nan
+    # Those of these rules that have a slope tend to the true log-odds.
+    return 0.0 if goal.measure == "slope" else _least_loss(error, goal)
+
+
+def _least_loss(error: float, goal: Goal) -> float:
+    """Of a hyperplane that has this error midway between Gaussian classes with one covariance."""
+    return {"error": error, "auc": float(ndtr(math.sqrt(2) * ndtri(error)))}.get(goal.measure, math.nan)
 
 
 def _statistic(found: Measured, probability: float | None) -> Estimate:
     """The mean error or a quantile, with its 95% interval; a quantile's comes from order statistics."""
-    errors = found.errors
+    errors = found.losses
     if probability is None:
         mean, reach = float(errors.mean()), _Z * float(errors.std(ddof=1)) / math.sqrt(errors.size)
-        return Estimate(mean, max(mean - reach, 0.0), mean + reach)
+        return Estimate(mean, mean - reach if errors.min() < 0 else max(mean - reach, 0.0), mean + reach)
     reach = _Z * math.sqrt(probability * (1 - probability) / errors.size)
     return Estimate(*np.quantile(errors, np.clip(probability + np.array([0, -reach, reach]), 0, 1)).tolist())

@@ -33,13 +33,17 @@ def balanced_error(error: float, n: Integers, factor: float) -> Interval:
     return wilson(error, len(n) ** 2 / np.sum(1 / n) / factor)
 
 
+def auc_variance(a: float, n: Integers) -> float:
+    """Newcombe's form of Hanley and McNeil's."""
+    return float(a * (1 - a) * (1 + (n.sum() / 2 - 1) * ((1 - a) / (2 - a) + a / (1 + a))) / n.prod(dtype=float))
+
+
 def auc(area: float, n: Integers, factor: float) -> Interval:
-    """Every true area from whose own spread, by Newcombe's form of Hanley and McNeil's, the estimate is not too far."""
+    """Every true area from whose own spread the estimate is not too far."""
     from scipy.optimize import brentq
 
     def excess(a: float) -> float:
-        variance = a * (1 - a) * (1 + (n.sum() / 2 - 1) * ((1 - a) / (2 - a) + a / (1 + a))) / n.prod(dtype=float)
-        return float((area - a) ** 2 - Z**2 * factor * variance)
+        return (area - a) ** 2 - Z**2 * factor * auc_variance(a, n)
 
     if math.isnan(area):
         return Interval(area, area, area)

@@ -244,7 +244,7 @@ class Gaussian(Drawable):
         """
         if not 0.5 <= (area := real_number("auc", auc)) < 1:
             raise InputError(f"auc is {area:g}; give the best rule's AUC, from 0.5 to below 1, as 0.8.")
-        # Rounded, so that the model's name gives the same model.
+        # Rounded, so that every machine has the same model.
         return float(f"{math.sqrt(2) * NormalDist().inv_cdf(area):.12g}")
 
     @classmethod

@@ -66,10 +66,12 @@ def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Drawable:
     if name is None:
         model = call_with(Gaussian, options, "a Gaussian source")
     elif name in FAMILIES:
-        family, others = getattr(Gaussian, name), tuple(Contamination._fields)
-        if "delta" in inspect.signature(family).parameters:
-            options, others = _with_delta(options), ("auc", *others)
-        model = call_with(family, options, name, others)
+        family = getattr(Gaussian, name)
+        has_delta = "delta" in inspect.signature(family).parameters
+        if has_delta and "auc" in options:
+            model = _by_auc(family, options, name)
+        else:
+            model = call_with(family, options, name, ("auc",) * has_delta + Contamination._fields)
     elif name in NAMES:
         model = call_with(lambda: Gaussian.named(name), options, name, Contamination._fields)
     else:
@@ -77,13 +79,14 @@ def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Drawable:
     return model.contaminated(**spoiled) if spoiled else model
 
 
-def _with_delta(options: dict[str, Any]) -> dict[str, Any]:
-    if "auc" not in options:
-        return options
+def _by_auc(family: Callable[..., Gaussian], options: dict[str, Any], title: str) -> Gaussian:
     if "delta" in options:
         raise InputError("Both delta and auc are given, and each decides the other; keep one.")
     rest = {name: value for name, value in options.items() if name != "auc"}
-    return rest | {"delta": Gaussian.delta_for(options["auc"])}
+    delta = Gaussian.delta_for(options["auc"])
+    model = call_with(family, rest | {"delta": delta}, title, Contamination._fields)
+    model.name = model.name.replace(f"delta={delta:.12g}", f"auc={options['auc']:.12g}")
+    return model
 
 
 def call_with(function: Callable[..., T], options: Mapping[str, Any], title: str, also: tuple[str, ...] = ()) -> T:

@@ -110,6 +110,10 @@ def test_running_out_of_time_is_said():
         ({"probability": 1}, "probability"),
         ({"probability": 0.99, "replicates": 100}, "from 500"),
         ({"sizes": [0]}, "A size"),
+        ({"prevalence": 30}, "prevalence"),
+        ({"measure": "auc", "target": 0.2}, "above 0.5"),
+        ({"measure": "sensitivity"}, "slope"),
+        ({"measure": "slope", "rules": ["rda"]}, "log-odds"),
     ],
 )
 def test_bad_questions_are_refused(options, message):

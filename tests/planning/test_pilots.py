@@ -57,7 +57,10 @@ def reach(share, count):
 def test_forecasts_are_close_and_their_intervals_hold():
     # Each rule has pilots of its own, so that all the trials are independent.
     rules, pilots = ["euclidean", "fisher", "rda"], 120
-    parts = [backtest(MODEL, [rule], pilots=pilots, splits=100, seed=1 + 1000 * i) for i, rule in enumerate(rules)]
+    parts = [
+        backtest(MODEL, [rule], pilots=pilots, splits=100, quick=True, seed=1 + 1000 * i)
+        for i, rule in enumerate(rules)
+    ]
     for part in parts:
         found = score(part)
         assert found["no answer"] == 0 and found["held"] == pytest.approx(80, abs=reach(0.8, pilots))
@@ -197,7 +200,8 @@ def test_odd_pilots_give_ordered_intervals(seed):
         (fs.Gaussian.named("three-class"), {}, "needs two"),
         (pilot(size=4), {}, "only 4 of the 5"),
         (pilot(), {"probability": 0.9}, "only the expected error"),
-        (pilot(), {"rules": ["perceptron"]}, "cannot foretell"),
+        (pilot(), {"measure": "slope"}, "not the slope.*spherical:p=10,auc="),
+        (fs.Dataset(*MODEL.draw(12, seed=1), groups=np.arange(24) // 3), {}, "only 4 of the 5 subjects"),
         (pilot(), {"rules": ["rda:ridge=oracle"]}, "cannot foretell"),
     ],
 )

@@ -1,5 +1,7 @@
 """The calibration slope, and models that are given by their AUC."""
 
+import json
+
 import numpy as np
 import pytest
 from checks import assert_mean
@@ -7,6 +9,7 @@ from scipy.special import ndtr
 from sklearn.linear_model import LogisticRegression
 
 import fastslp as fs
+from fastslp.cli import main
 from fastslp.measures._slope import recalibrated
 from fastslp.studies._source_text import make_source, parse_source
 
@@ -87,3 +90,11 @@ def test_auc_stands_for_delta(text):
     for more, message in (("auc=1", "below 1"), ("auc=0.4", "from 0.5"), ("auc=0.8,delta=1", "keep one")):
         with pytest.raises(fs.InputError, match=message):
             make_source(parse_source(f"{text},{more}"))
+
+
+def test_a_study_file_sweeps_the_auc(tmp_path, capsys):
+    text = 'kind = "curve"\nrules = ["fisher"]\nsizes = [2000]\nmeasures = ["auc"]\nreplicates = 2\nseed = 1\n'
+    (tmp_path / "study.toml").write_text(text + '[source]\nmodel = "spherical"\np = 1\nauc = [0.7, 0.8]\n')
+    with pytest.raises(SystemExit):
+        main(["run", str(tmp_path / "study.toml"), "--format", "json"])
+    assert [row["mean"] for row in json.loads(capsys.readouterr().out)] == pytest.approx([0.7, 0.8])

@@ -1,0 +1,184 @@
+"""The losses and the size that a pilot table foretells for a rule.
+
+An AUC is followed as the error of the Gaussian model that has it.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtrit
+
+from fastslp._core.arrays import Floats
+from fastslp._core.errors import listing
+from fastslp._core.streams import stream_key
+from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Point
+from fastslp.planning._forecast import Forecast, auc_efficiency, auc_loss_like, error_like
+from fastslp.planning._measuring import Effort
+from fastslp.planning._pilot import Pilot
+from fastslp.planning._search import peak_size
+from fastslp.planning._shape import DRAWS, family_of, has_own_curve, is_fisher, rank_of, stand_in
+from fastslp.planning._verdict import judge
+from fastslp.rules._learner import Learner
+
+_DECIMALS = 4
+_SHARES = (0.5, 0.1, 0.9)
+# Curves are followed to this many times the pilot's size.
+_HORIZON = 10_000
+
+
+def pilot_answer(pilot: Pilot, learner: Learner, sizes: Sequence[int] | None, effort: Effort) -> Answer:
+    goal, anchor, asked, has_time = pilot.goal, pilot.anchor, effort, True
+    if not effort.is_fixed and not has_own_curve(learner):
+        effort, has_time = pilot.affordable(learner, effort, len(_measured_sizes(anchor, None)))
+    if isinstance(curve := foretell(pilot, learner, effort), Answer):
+        return curve
+
+    below = _measured_sizes(anchor, curve.peak) if has_time else sorted({max(3, anchor // 2), anchor})
+    if pilot.is_carried:
+        below = np.unique(np.geomspace(2, anchor, 20).round().astype(int)).tolist()
+    grid = sorted({*below, *np.geomspace(anchor, _HORIZON * anchor, 80).round().astype(int).tolist()})
+    limits = curve.as_loss(curve.forecast.errors(np.inf))
+    levels = np.array([goal.level(limit) for limit in limits])
+    needs = _sizes_needed(np.array(grid), np.array([curve.losses(size) for size in grid]), levels)
+    size, chance = _spread(needs), float(np.mean(needs < np.inf))
+    verdict, words = judge(size, _spread(limits), chance, curve.doubtful, curve.forecast.rows, anchor, goal)
+    reached = _spread(levels).value if verdict == "reachable" else math.nan
+    larger = _larger_sizes(pilot)
+    points = [curve.point(one) for one in sizes or ([] if pilot.is_carried else below) + larger]
+    shown = size if verdict == "reachable" else size._replace(value=math.nan) if size.low < math.inf else UNKNOWN
+    words += f" Its cross-validated {goal.title} is {goal.roughly(curve.mean(anchor))}."
+    if curve.like is not learner:
+        words += f" Its curve is taken to be shaped like that of {curve.like.rule.name}."
+    if effort.replicates < asked.replicates:
+        words += f" It is slow, so it had {effort.replicates} replicates; more would narrow its ranges."
+    if curve.is_wide:
+        words += " With more features than rows the forecast is rough, and may be too hopeful; plan by the upper ends."
+    return Answer(learner, verdict, "pilot", words, shown, reached, _spread(limits), points)
+
+
+def foretell(pilot: Pilot, learner: Learner, effort: Effort) -> "Foretold | Answer":
+    """The rule's curves, or else the answer that says why there are none."""
+    rows, cannot = pilot.design.rows(pilot.anchor), functools.partial(Answer, learner, "cannot tell", "pilot")
+    if pilot.is_carried and pilot.goal.is_error and not has_own_curve(learner):
+        return cannot(
+            "this pilot cannot tell, as it has too few rows of the commoner class to learn at this prevalence, and no "
+            "formula says how that moves this rule's threshold; measure auc, or use rda."
+        )
+    if why := pilot.measured(learner, pilot.anchor, effort).why_no_fit:
+        return Answer(learner, "no fit", "pilot", f"no fit on {rows} of this pilot, as {_cause(pilot, learner, why)}.")
+    like = stand_in(pilot, learner, effort)
+    if is_fisher(like) and not 0 < rank_of(pilot, like) <= sum(pilot.counts) / pilot.repeats[1] - 2:
+        fault = "give no covariance of full rank, and the error peaks before they do"
+        if pilot.repeats[1] > 1:
+            fault = "come from too few subjects to pass the peak of its error"
+        return cannot(f"this pilot cannot tell, as {rows} {fault}; use rda.")
+    return Foretold(pilot, learner, like, effort)
+
+
+class Foretold:
+    """Equally likely curves of one rule: measured up to the anchor, and shaped as those of `like` beyond."""
+
+    def __init__(self, pilot: Pilot, learner: Learner, like: Learner, effort: Effort):
+        self.pilot, self.learner, self.like, self.effort = pilot, learner, like, effort
+        goal, table, counts = pilot.goal, pilot.table, pilot.counts
+        random = np.random.default_rng(stream_key(effort.seed, "plan", counts) % 2**64)
+        self.doubtful = self._doubtful_error(pilot.anchor)
+        self.rank = rank_of(pilot, like) if is_fisher(like) else 0
+        self.peak = peak_size(self.rank, pilot.design) if self.rank else None
+        self.is_wide = (like.rule.features or table.p) > len(table.y) / pilot.repeats[0] - 2 and not is_fisher(like)
+        family = family_of(pilot, like, effort, random, has_midpoint=goal.is_error and like is learner)
+        efficiency = 1.0 if goal.is_error else auc_efficiency(float(np.median(self.doubtful)), table.class_units)
+        self.forecast = Forecast.anchored(
+            family, counts, self.doubtful, pilot.tested, random, wide=self.is_wide, efficiency=efficiency
+        )
+        if self.is_wide:
+            self.forecast = self.forecast.with_floors(counts, random)
+        # What the whole pilot's luck adds to a score, it adds at the smaller sizes too.
+        self.luck = -ndtri(self.forecast.errors(counts)) - _score(self.doubtful, self.forecast.rows)
+
+    def as_loss(self, errors: Floats) -> Floats:
+        return errors if self.pilot.goal.is_error else auc_loss_like(errors)
+
+    def mean(self, size: int) -> float:
+        found = self.pilot.measured(self.learner, size, self.effort)
+        return math.nan if found.why_no_fit else float(found.losses.mean())
+
+    def losses(self, size: int) -> Floats:
+        if size > self.pilot.largest_measured:
+            counts = self.pilot.goal.design.counts(size)
+            if sum(counts) / self.pilot.repeats[1] - 2 >= self.rank:
+                return self.as_loss(self.forecast.errors(counts))
+        elif not math.isnan(self.mean(size)):
+            return self.as_loss(ndtr(-_score(self._doubtful_error(size), self.forecast.rows) - self.luck))
+        return np.full(DRAWS, np.nan)
+
+    def point(self, size: int) -> Point:
+        spread = _spread(self.losses(size))
+        if size > self.pilot.largest_measured:
+            return Point(size, spread, "extrapolated")
+        mean = round(self.mean(size), _DECIMALS)
+        return Point(size, Estimate(mean, min(spread.low, mean), max(spread.high, mean)), "measured")
+
+    def _doubtful_error(self, size: int) -> Floats:
+        """Draws of the mean over all the pilot's splits, given those that were made. Each size has its own splits."""
+        losses = self.pilot.measured(self.learner, size, self.effort).losses
+        random = np.random.default_rng(
+            [stream_key(self.effort.seed, "plan", self.pilot.design.counts(size)) % 2**64, 1]
+        )
+        deviates = random.permutation(_student_quantiles(losses.size - 1))
+        draws = np.clip(losses.mean() + deviates * losses.std(ddof=1) / math.sqrt(losses.size), 0, 1)
+        return np.asarray(draws) if self.pilot.goal.is_error else error_like(draws)
+
+
+def _cause(pilot: Pilot, learner: Learner, why: str) -> str:
+    table = pilot.table
+    if not (has_own_curve(learner) and is_fisher(learner)):
+        return why
+    if learner.shortfall(pilot.counts, table.p):
+        return f"{why}; use rda"
+    flat = np.all([np.ptp(pilot.rows[table.y == k], axis=0) == 0 for k in (0, 1)], axis=0)
+    if names := [repr(table.features[column]) for column in np.flatnonzero(flat)]:
+        listed = listing(names, 5)
+        subject, them = (f"features {listed} are", "them") if names[1:] else (f"feature {listed} is", "it")
+        return f"{subject} constant within the classes; drop {them}, or use pseudo-fisher"
+    return f"{why}; use pseudo-fisher or rda"
+
+
+@functools.lru_cache(maxsize=8)
+def _student_quantiles(freedom: int) -> Floats:
+    return np.asarray(stdtrit(freedom, (np.arange(DRAWS) + 0.5) / DRAWS))
+
+
+def _score(error: Floats, rows: float) -> Floats:
+    """Half a mistake is added, as a pilot without any still has a finite score."""
+    return np.asarray(-ndtri((error * rows + 0.5) / (rows + 1)))
+
+
+def _spread(draws: Floats) -> Estimate:
+    """The median and the 80% interval, without digits that the draws cannot support."""
+    return Estimate(*np.quantile(draws, _SHARES, method="inverted_cdf").round(_DECIMALS).tolist())
+
+
+def _measured_sizes(anchor: int, peak: int | None) -> list[int]:
+    spaced = np.geomspace(3, anchor, max(2, round(1.5 * math.log2(anchor / 3)) + 1)).round().astype(int).tolist()
+    return sorted({*spaced, *([peak] if peak and peak > 3 else [])})
+
+
+def _larger_sizes(pilot: Pilot) -> list[int]:
+    """The next four round sizes after the pilot's own."""
+    rounded = (step * 10**power for power in range(10) for step in (1, 2, 5))
+    own = pilot.goal.design.largest_within(tuple(pilot.table.class_sizes.tolist()))
+    return [size for size in rounded if size > own][: 4 + 2 * pilot.is_carried]
+
+
+def _sizes_needed(sizes: Floats, errors: Floats, levels: Floats) -> Floats:
+    """Where each curve of `errors` [size, draw] last falls through its level, between sizes by its logarithm."""
+    above, draws = ~(errors <= levels), np.arange(len(levels))
+    last = len(sizes) - 1 - above[::-1].argmax(axis=0)
+    after = np.minimum(last + 1, len(sizes) - 1)
+    with np.errstate(all="ignore"):
+        share = np.nan_to_num((errors[last, draws] - levels) / (errors[last, draws] - errors[after, draws]), nan=1)
+    crossing = np.ceil(sizes[last] * (sizes[after] / sizes[last]) ** np.clip(share, 0, 1) - 1e-9)
+    return np.where(above[-1], np.inf, np.where(above.any(axis=0), crossing, sizes[0]))
