@@ -11,6 +11,11 @@ from fastslp.planning._answer import Estimate, Goal, Verdict
 _WIDEST, _FARTHEST = 10, 30
 
 
+def beats_guessing(errors: Floats, rows: float) -> bool:
+    """By a one-sided test at 5%."""
+    return bool(errors.mean() <= 0.5 - ndtri(0.95) * math.sqrt(0.25 / rows + errors.var()))
+
+
 def judge(
     size: Estimate, limit: Estimate, chance: float, errors: Floats, rows: float, anchor: int, goal: Goal
 ) -> tuple[Verdict, str]:
@@ -21,7 +26,7 @@ def judge(
     if value < 0.001 <= high:
         floor = f"its limit may be anything {'up' if goal.is_error else 'down'} to {goal.roughly(high)}"
     span = design.span(size.low, size.high)
-    if errors.mean() > 0.5 - ndtri(0.95) * math.sqrt(0.25 / rows + errors.var()):
+    if not beats_guessing(errors, rows):
         return "cannot tell", "this pilot cannot tell, as it does not show the rule to be better than guessing."
     if goal.target is not None and low >= goal.target:
         return "unreachable", f"the target is unlikely to be reached at any size, as {floor}."

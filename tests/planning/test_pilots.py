@@ -13,8 +13,15 @@ from scipy.special import ndtr
 
 import fastslp as fs
 from fastslp.cli import main
+from fastslp.planning._answer import Goal
 from fastslp.planning._forecast import Family, Forecast
+from fastslp.planning._foretelling import foretell
 from fastslp.planning._geometry import Geometry, estimate_geometry
+from fastslp.planning._measuring import Effort
+from fastslp.planning._pilot import Pilot
+from fastslp.planning._verdict import beats_guessing
+from fastslp.rules._learner import Learner
+from fastslp.sources._source import source_of
 
 MODEL = fs.Gaussian.spherical(p=10, delta=2.5)
 QUICK = {"seed": 1, "workers": 1, "replicates": 100}
@@ -101,16 +108,16 @@ def test_pure_noise_is_measured_at_one_half():
     random = np.random.default_rng(1)
     plans = [fs.plan(noise(random, 1000), ["rda:transform=zscore"], sizes=[9], **QUICK) for _ in range(20)]
     assert_mean([plan.curve().error[0] for plan in plans], 0.5)
+    assert sum("not show the rule to be better than guessing" in plan.conclusion() for plan in plans) >= 16
 
 
 def test_pure_noise_passes_for_better_than_guessing_one_time_in_twenty():
-    random, pilots = np.random.default_rng(1), 300
-    rules = ["euclidean", "rda:transform=zscore"]
-    plans = (
-        fs.plan(noise(random, (5, 100)[i % 2]), [rules[i % 2]], sizes=[9], replicates=20, seed=i, workers=1)
-        for i in range(pilots)
-    )
-    passed = sum("does not show the rule to be better than guessing" not in plan.conclusion() for plan in plans)
+    random, pilots, passed = np.random.default_rng(1), 300, 0
+    rules = [Learner("euclidean"), Learner("rda:transform=zscore")]
+    for i in range(pilots):
+        table = Pilot(source_of(noise(random, (5, 100)[i % 2])), Goal(None, 0.02, None))
+        curve = foretell(table, rules[i % 2], Effort(20, i, 1, 0))
+        passed += beats_guessing(curve.doubtful, curve.forecast.rows)
     assert 100 * passed / pilots < 5 + reach(0.05, pilots)
 
 
