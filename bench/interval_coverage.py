@@ -107,18 +107,23 @@ def others(samples):
 
 
 def noise(samples):
-    found = []
+    """A tie with a shuffle counts against the rule. Only with ties broken at random can p-values be exactly uniform."""
+    errors, reported, untied, rng = [], [], [], np.random.default_rng(1)
     for seed in range(samples):
         table = fs.Dataset(*fs.Gaussian.spherical(500, 0).draw(15, seed=seed))
-        rows = rows_of(fs.evaluate(table, ["rda:select=10"], repeats=1, permutations=39, seed=seed, workers=1))
-        found.append([rows[0]["estimate"], rows[0]["p_value"], rows[3]["p_value"]])
-    errors, *p_values = np.transpose(found)
-    print(
-        f"\nNoise, {samples} tables: error {errors.mean():.1%} (standard error {errors.std() / np.sqrt(samples):.1%})"
-    )
-    for name, own in zip(("error", "AUC"), p_values, strict=True):
+        result = fs.evaluate(table, ["rda:select=10"], permutations=39, seed=seed, workers=1)
+        errors.append(result["error"][0, 0, 0])
+        reported.append([rows_of(result, measure=name)[0]["p_value"] for name in ("error", "auc")])
+        losses = np.round([result["error"][0, 0], -result["auc"][0, 0]], 10)
+        untied.append(
+            ((losses < losses[:, :1]).sum(axis=1) + rng.random(2) * (losses == losses[:, :1]).sum(axis=1)) / 40
+        )
+    print(f"\nNoise, {samples} tables: error {np.mean(errors):.1%} (se {np.std(errors) / np.sqrt(samples):.1%})")
+    for name, own, broken in zip(("error", "AUC"), np.transpose(reported), np.transpose(untied), strict=True):
         shares = ", ".join(f"{np.mean(own <= level):.1%} at or below {level}" for level in (0.05, 0.25, 0.5))
-        print(f"  p-values of the {name}: {shares}; Kolmogorov-Smirnov p = {kstest(own, 'uniform').pvalue:.2f}")
+        print(
+            f"  p-values of the {name}: {shares}; untied, Kolmogorov-Smirnov p = {kstest(broken, 'uniform').pvalue:.2f}"
+        )
 
 
 if __name__ == "__main__":

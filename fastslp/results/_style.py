@@ -27,8 +27,17 @@ RULES = {
     "perceptron-cv": ("#332288", "p"),
     "best": ("#777777", "d"),
     "network": ("#44AA99", "*"),
+    "blend": ("#AA3377", "8"),
+    "logistic": ("#4477AA", "H"),
+    "svm": ("#DDAA33", "P"),
+    "lda": ("#EE7733", "s"),
+    "diagonal": ("#33BBEE", "o"),
+    "naive-bayes": ("#997700", "v"),
+    "qda": ("#CC3311", "^"),
+    "friedman": ("#004488", "D"),
+    "knn": ("#EE3377", "X"),
 }
-MARKERS = [marker for _, marker in RULES.values()]
+MARKERS = list(dict.fromkeys(marker for _, marker in RULES.values()))
 _DASHES = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3))]
 _ROUND_TICKS = [(15, (1, 1.5, 2, 3, 5, 7)), (60, (1, 2, 3, 5)), (1000, (1, 2, 5))]  # By an axis's span.
 
