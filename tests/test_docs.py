@@ -1,5 +1,6 @@
-"""Runs the manual: every Python block, and every `fastslp` line of a shell block, in the order of the page."""
+"""Runs the manual (each Python block, and each `fastslp` line of a shell block), and checks links and docstrings."""
 
+import inspect
 import re
 import shlex
 import shutil
@@ -7,6 +8,11 @@ from pathlib import Path
 
 import pytest
 from matplotlib import pyplot
+
+import fastslp as fs
+from fastslp.planning._report import Plan
+from fastslp.rules._fit import Fitted
+from fastslp.rules._hyperplanes import Hyperplanes
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,3 +43,44 @@ def test_examples_run(page, command, tmp_path):
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", BLOCK.sub("", page.read_text())):
         assert (page.parent / target).exists(), target
+
+
+def public_callables():
+    """Each function and class that the reference shows."""
+    for module in (fs, fs.rules, fs.theory, fs.estimators):
+        yield from (value for name in module.__all__ if callable(value := getattr(module, name)))
+    yield from (Plan, Fitted, Hyperplanes)
+
+
+def with_methods(value):
+    yield value
+    if inspect.isclass(value) and not issubclass(value, fs.rules.Rule):
+        members = (member for name, member in inspect.getmembers(value, inspect.isroutine) if name[0] != "_")
+        yield from (member for member in members if str(getattr(member, "__module__", "")).startswith("fastslp."))
+
+
+def parameters_of(value):
+    if value in (fs.Result, Plan, Fitted, Hyperplanes) or (inspect.isclass(value) and issubclass(value, Exception)):
+        return set()  # Users do not construct these.
+    if inspect.isclass(value) and issubclass(value, fs.rules.Rule) and "__init__" not in vars(value):
+        return value.model_fields.keys() - getattr(value.__base__, "model_fields", {}).keys()
+    is_rule = inspect.isclass(value) and issubclass(value, fs.rules.Rule)  # pydantic rewrites a class's signature.
+    return inspect.signature(value.__init__ if is_rule else value).parameters.keys() - {"self"}
+
+
+DOCUMENTED = {one.__qualname__: one for value in public_callables() for one in with_methods(value)}
+
+
+@pytest.mark.parametrize("name", DOCUMENTED)
+def test_a_docstring_has_an_example_and_each_parameter(name):
+    text = inspect.cleandoc(DOCUMENTED[name].__doc__ or "")
+    assert re.search(r"^Examples:\n +>>> ", text, re.MULTILINE)
+    listed = re.search(r"^Args:\n((?: .*\n)+)", text, re.MULTILINE)
+    entries = re.findall(r"^    \**(\w+):|`(\w+)`", listed[1] if listed else "", re.MULTILINE)
+    has_keywords = "**" in (listed[1] if listed else "")  # Those that `**options` stands for are named in its entry.
+    assert parameters_of(DOCUMENTED[name]) <= {entry or (has_keywords and quoted) for entry, quoted in entries}
+
+
+def test_the_reference_has_every_public_name():
+    shown = set(re.findall(r"^::: fastslp\.(\w+)$", (ROOT / "docs" / "reference.md").read_text(), re.MULTILINE))
+    assert shown == set(fs.__all__) - {"__version__"}

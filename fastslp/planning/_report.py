@@ -21,7 +21,13 @@ _COUNTS = ("size", "total", "positives", "negatives", "subjects")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Plan:
-    """What `plan` found. `seed` repeats it, and is None if nothing was drawn."""
+    """What `plan` found. `seed` repeats it, and is None if nothing was drawn.
+
+    Examples:
+        >>> plan = fs.plan(fs.Gaussian.spherical(50, 4), ["euclidean"], target=0.05)
+        >>> plan.summary()["verdict"].tolist()
+        ['reachable']
+    """
 
     seed: int | None
     _name: str
@@ -41,6 +47,11 @@ class Plan:
 
         `total` is the rows of both classes, `positives` and `negatives` those of each, and `subjects` those that a
         pilot with groups implies. `error` is named `auc` or `slope` in a plan of those.
+
+        Examples:
+            >>> plan = fs.plan(fs.Gaussian.spherical(50, 4), ["euclidean"], target=0.05)
+            >>> plan.summary()["size"].tolist()
+            [15.0]
         """
         import pandas as pd
 
@@ -52,6 +63,11 @@ class Plan:
 
         The kind is "exact" or "simulated" for a model, and "measured" or "extrapolated" for a pilot. A prevalence adds
         `total`, and groups add `subjects`.
+
+        Examples:
+            >>> plan = fs.plan(fs.Gaussian.spherical(50, 4), ["euclidean"], target=0.05, sizes=[10, 20])
+            >>> plan.curve()["kind"].tolist()
+            ['exact', 'exact']
         """
         import pandas as pd
 
@@ -59,7 +75,13 @@ class Plan:
         return pd.DataFrame(self._curve_rows(), columns=columns)
 
     def conclusion(self) -> str:
-        """The goal, each rule's answer, and a sentence with the assumptions for the best rule."""
+        """The goal, each rule's answer, and a sentence with the assumptions for the best rule.
+
+        Examples:
+            >>> plan = fs.plan(fs.Gaussian.spherical(50, 4), ["euclidean"], target=0.05)
+            >>> "15 rows per class" in plan.conclusion()
+            True
+        """
         lines = [f"The goal is {self._goal}."]
         lines += [f"{answer.learner.label}: {answer.words}" for answer in self._answers]
         if self._anchor is not None:
@@ -75,7 +97,16 @@ class Plan:
         return "\n".join(lines)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Each rule's curve and the size that it needs. A pilot's extrapolated part is dashed, on a grey ground."""
+        """Each rule's curve and the size that it needs. A pilot's extrapolated part is dashed, on a grey ground.
+
+        Args:
+            ax: Matplotlib axes; those of a new figure by default.
+
+        Examples:
+            >>> plan = fs.plan(fs.Gaussian.spherical(50, 4), ["euclidean"], target=0.05)
+            >>> plan.plot().get_xlabel()
+            'Rows per class'
+        """
         from fastslp.results import _style
 
         ax = _style.axes_or_new(ax)
