@@ -17,7 +17,9 @@ def premise_of(source: Source, goal: Goal) -> str:
         subjects = "" if source.groups is None else f" from {len(set(source.groups.tolist())):,} subjects"
         facts = [f"{len(source.y):,} rows{subjects}", features, f"positive class {source.classes[1]}"]
         facts += ["missing values filled by the mean"] * source.has_gaps
-        premise = f"data like the pilot {source.name} ({', '.join(facts)}), a learning curve of Gaussian shape"
+        premise = (
+            f"data like the pilot {source.name} ({', '.join(facts)}), a learning curve like that of Gaussian classes,"
+        )
     elif math.isnan(bayes := source.bayes_error):
         premise = f"independent rows from the model {source.name} ({features})"
     else:

@@ -26,7 +26,7 @@ _STEP_COST = 3
 # A size is first tried on this share of the replicates, which is enough if it is so many intervals from the goal.
 _GLANCE, _CLEAR = 1 / 8, 3
 _SURELY_NO_FIT = 0.75  # Or if under this share of them have a fit.
-# A slope above this is said to be too high.
+# A slope is too high if it is above both this and the inverse of its target.
 _TIMID = 1.1
 
 
@@ -60,7 +60,13 @@ def simulated_answer(
     if math.isinf(size.value):
         words = f"cannot tell, as the goal is not yet met and {stop}."
         return answer("cannot tell", words=words, size=size._replace(value=math.nan))
-    reached = errors[int(size.value)].value
+    reached, usual = errors[int(size.value)].value, 1 - float(np.median(curve.measured[int(size.value)].losses))
+    if goal.measure == "slope" and usual > max(_TIMID, 1 / max(1 - level, 0.01)):
+        words = (
+            f"cannot tell, as it meets the goal only by being too timid: its median slope at {design.rows(size.value)} "
+            f"is {usual:.2f}, where 1 is right; shrink it less."
+        )
+        return answer("cannot tell", words=words)
     words = (
         f"{design.in_full(size.value)}, by simulation (95% interval {design.span(size.low, size.high)}; "
         f"{goal.title} {goal.said(reached)}"
@@ -69,8 +75,6 @@ def simulated_answer(
     )
     if top <= curve.peak:
         words += f" Time ran out before {design.number(curve.peak):,} rows, where the error of some rules peaks."
-    if goal.measure == "slope" and (mean := 1 - curve.measured[int(size.value)].losses.mean()) > _TIMID:
-        words += f" Its mean slope there is {mean:.2f}, so its probabilities are too near a half, not well calibrated."
     words += early_dip(points, level, size.value, goal)
     return answer("reachable", words=words, size=size, error=reached)
 
@@ -83,6 +87,8 @@ class _Curve:
         self.known_limit = _known_limit(source, learner, goal)
         self.best = _least_loss(source.bayes_error, goal)
         self.peak, self.largest = peak_size(source.p, goal.design), round(2 * goal.design.rare_share * LARGEST_SIZE)
+        # A plan of the error at equal sizes takes every replicate and step, so that its seeds keep their figures.
+        self.is_thrifty = not goal.is_error or goal.design.prevalence is not None
         self.measured: dict[int, Measured] = {}
         self.errors: dict[int, Estimate] = {}
         self.seconds: dict[int, float] = {}
@@ -98,8 +104,7 @@ class _Curve:
         goal, effort, level = self.goal, self.effort, self.goal.level(self.known_limit)
         on = functools.partial(measure, self.source, self.learner, goal.design.counts(size), goal.measure)
         few = max(round(_GLANCE * effort.replicates), 4 * fewest_replicates(goal.probability))
-        # A plan of the error at equal sizes takes every replicate, so that its seeds keep their figures.
-        if (not goal.is_error or goal.design.prevalence) and math.isfinite(level) and 2 * few <= effort.replicates:
+        if self.is_thrifty and math.isfinite(level) and 2 * few <= effort.replicates:
             first = on(replace(effort, replicates=few))
             if first.losses.size < _SURELY_NO_FIT * few:
                 return first
@@ -137,7 +142,8 @@ class _Curve:
         failing = self._last_failure(level)
         if larger := [size for size in self.errors if size > failing]:
             cost = self.seconds[min(larger)]
-            narrow(failing, min(larger), lambda size: self._has_time(cost) and self.at(size).value <= level, 0.01)
+            precision = 0.025 if self.is_thrifty else 0.01
+            narrow(failing, min(larger), lambda size: self._has_time(cost) and self.at(size).value <= level, precision)
 
     def _has_time(self, cost: float, share: float = 1.0) -> bool:
         return sum(self.seconds.values()) + cost < share * self.effort.seconds

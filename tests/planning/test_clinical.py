@@ -193,3 +193,8 @@ def test_a_few_gaps_change_little():
     # Two rows of 80 are touched.
     np.testing.assert_allclose(filled.curve().error, whole.curve().error, atol=2 / 80)
     assert "filled by the mean" in filled.conclusion()
+
+
+def test_a_slope_far_above_one_is_no_answer():
+    plan = fs.plan(SMALL, ["logistic:ridge=300"], measure="slope", **QUICK)
+    assert first(plan).verdict == "cannot tell" and "too timid" in plan.conclusion()
