@@ -47,6 +47,10 @@ Measure = Annotated[
     str | None, Option("--measure", metavar="NAME", help="error, sensitivity, specificity, auc or slope, if measured.")
 ]
 Theory = Annotated[bool, Option("--theory", help="Work out the theory even if it takes more than a few seconds.")]
+XAxis = Annotated[
+    str | None,
+    Option("--x", metavar="NAME", help="The plot's x axis: a swept option, size, or one in which rules differ."),
+]
 Priors = Annotated[str | None, Option(metavar="LIST", help="Weigh a curve's classes, as 0.9,0.1.")]
 
 
@@ -124,6 +128,7 @@ class StudyFlags:
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None
     out: Annotated[Path | None, Option(metavar="FILE", help="The archive. Run again to continue or extend it.")] = None
     plot: Annotated[Path | None, Option(metavar="FILE", help="Write a plot: .png, .svg or .pdf.")] = None
+    x: XAxis = None
     overwrite: Overwrite = False
     table_format: Format = TableFormat.table
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fastslp.cli._flags import Archive, Overwrite, Theory
+from fastslp.cli._flags import Archive, Overwrite, Theory, XAxis
 from fastslp.cli._output import say
 from fastslp.cli._studies import figure_of
 
@@ -15,6 +15,7 @@ def plot(
         Option("--out", "--plot", metavar="FILE", help="A .png, .svg or .pdf; by default a .png beside it."),
     ] = None,
     quantity: Annotated[str | None, Option(help="What to draw, such as a trajectory's angle or margin.")] = None,
+    x: XAxis = None,
     overwrite: Overwrite = False,
     theory: Theory = False,
 ) -> None:
@@ -25,6 +26,8 @@ def plot(
     from fastslp.results._result import Contents
 
     result, destination = load(archive), out or archive.with_suffix(".png")
-    with figure_file(destination, subject_of(result.kind, Contents.of(result).sources), overwrite) as write:
-        write(figure_of(result.with_theory() if theory else result, quantity))
+    with figure_file(
+        destination, subject_of(result.kind, Contents.of(result).sources, result.study), overwrite
+    ) as write:
+        write(figure_of(result.with_theory() if theory else result, quantity, x))
     say(f"Wrote {destination}. {progress_note(result)}".strip())

@@ -35,14 +35,20 @@ def conduct_grid(
     grid: "Grid", options: "Running", flags: StudyFlags, tolerance: float, *, theory: bool = False
 ) -> "Result":
     from fastslp.engine._runner import Unsaved, run
+    from fastslp.results._along import checked_x
     from fastslp.results._figures import figure_file, subject_of
 
     checked_tolerance(tolerance)
     if flags.plot and (out := options.get("out")) and located(flags.plot) == located(out):
         raise InputError(f"The plot and the archive are both {flags.plot}; give them different names.")
+    if flags.x is not None:
+        if not flags.plot:
+            raise InputError("--x chooses a plot's axis, and there is no plot; give --plot FILE too.")
+        axes = [*grid.sweeps, grid.first.member_axis, grid.first.group_axis]
+        checked_x(flags.x, grid.first.kind, axes, grid.options.get("rules", []))
     with contextlib.ExitStack() as stack:
         if flags.plot:
-            subject = subject_of(grid.first.kind, grid.source_records())
+            subject = subject_of(grid.first.kind, grid.source_records(), grid.options)
             write_plot = stack.enter_context(figure_file(flags.plot, subject, flags.overwrite))
         if flags.scheduler:
             options = cast("Running", stack.enter_context(cluster(flags.scheduler)) | options)
@@ -59,7 +65,7 @@ def conduct_grid(
         print_result(result, flags.table_format)
         say(result.conclusion(tolerance=tolerance))
         if flags.plot:
-            write_plot(figure_of(result))
+            write_plot(figure_of(result, x=flags.x))
     return result
 
 
@@ -77,9 +83,9 @@ def farewell(overwrite: bool, kept: str) -> str:
     return f"Stopped. The same command{', without --overwrite,' * overwrite} continues from the {kept}."
 
 
-def figure_of(result: "Result", quantity: str | None = None) -> "Figure":
+def figure_of(result: "Result", quantity: str | None = None, x: str | None = None) -> "Figure":
     from fastslp.results._style import new_figure
 
     figure = new_figure()
-    result.plot(figure.add_subplot(), quantity=quantity)
+    result.plot(figure.add_subplot(), quantity=quantity, x=x)
     return figure

@@ -1,11 +1,14 @@
 """A study at every point of its sweeps. A study without sweeps is a grid of one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from fastslp._core.parts import Source
 from fastslp.engine._study import Study
 from fastslp.results._result import Label
+
+MOST_POINTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,8 @@ class Grid:
     options: dict[str, Any]  # As in a study file, with lists where they are swept.
     members: list[Label]
     sweeps: dict[str, list[Label]] = field(default_factory=dict)
+    given: dict[str, Any] = field(default_factory=dict)  # The options of a grid with sweeps, as they were written.
+    make_source: Callable[[dict[str, Any]], Source] | None = None
 
     @classmethod
     def single(cls, study: Study) -> "Grid":
@@ -29,6 +34,11 @@ class Grid:
         for study in self.studies:
             axes |= {axis: union(axes.get(axis, []), labels) for axis, labels in study.axes().items()}
         return axes
+
+    def source_with(self, values: dict[str, Any]) -> Source:
+        """The source at another point of its sweeps."""
+        assert self.make_source
+        return self.make_source(self.given["source"] | values)
 
     def source_records(self) -> list[dict[str, Any]]:
         sources = {id(study.source): study.source for study in self.studies}.values()

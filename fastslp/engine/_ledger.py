@@ -14,6 +14,7 @@ from fastslp._core.limits import require_memory
 from fastslp._core.streams import STREAMS_VERSION
 from fastslp.engine._grid import Grid, union
 from fastslp.engine._resuming import merge_entries
+from fastslp.engine._widening import all_records, renamed, widened
 from fastslp.results._hdf5 import slabs
 from fastslp.results._result import Contents, Label, Result
 from fastslp_kernels.base import status
@@ -30,30 +31,36 @@ class Ledger:
         self.request = grid.options | running
         first = grid.first
         variants = {first.variant_axis: first.variants} if first.variants else {}
-        self.cell_axes = (*grid.sweeps, *variants, first.member_axis, first.group_axis)
+        # The archive may have another name for a sweep's axis.
+        self._names = dict(zip(stored.dimensions["status"] if stored else grid.sweeps, grid.sweeps, strict=False))
+        sweeps = {axis: grid.sweeps[own] for axis, own in self._names.items()}
+        self.cell_axes = (*sweeps, *variants, first.member_axis, first.group_axis)
         self.member_count = len(grid.members) * max(1, len(first.variants))
         self.asked: dict[str, Sequence[Label]] = {first.member_axis: grid.members, first.group_axis: first.groups}
-        self.asked |= {**grid.own_axes(), **grid.sweeps, **variants, "replicate": range(self.replicates)}
+        self.asked |= {**grid.own_axes(), **sweeps, **variants, "replicate": range(self.replicates)}
         dimensions = {"status": (*self.cell_axes, "replicate")}
         for study in grid.studies:
             dimensions |= {name: (*self.cell_axes, *axes, "replicate") for name, axes in study.quantities().items()}
             dimensions |= {name: (*self.cell_axes, *axes) for name, axes in study.first_quantities().items()}
         self.asked_quantities = list(dimensions)
 
-        options, labels = dict(self.request), dict(self.asked)
+        options, labels, self._sources = dict(self.request), dict(self.asked), grid.source_records()
+        sources = self._sources
         self.places = {axis: list(range(len(own))) for axis, own in self.asked.items() if axis != "replicate"}
         if stored is not None:
             dimensions |= {name: axes for name, axes in stored.dimensions.items() if "replicate" in axes}
-            self._make_room_for(stored, options, labels)
+            before, options = widened(stored, grid)
+            sources, options = all_records(stored, grid, options), options | running
+            self._make_room_for(replace(stored, study=before), options, labels)
         shapes = {name: [len(labels[axis]) for axis in axes] for name, axes in dimensions.items()}
         self._require_memory(shapes, workers)
-        self.points = list(itertools.product(*(self.places[axis] for axis in grid.sweeps)))
+        self.points = list(itertools.product(*(self.places[axis] for axis in sweeps)))
         self._members = list(itertools.product(*(self.places[axis] for axis in (*variants, first.member_axis))))
 
         arrays = {name: _blank(shape, np.int8 if name == "status" else np.float64) for name, shape in shapes.items()}
         provenance = {"streams_version": STREAMS_VERSION}
         self.categories: dict[str, type[FastslpWarning]] = {}  # Of the notes, by their text.
-        self.whole = Contents(first.kind, seed, options, arrays, dimensions, labels, grid.source_records(), provenance)
+        self.whole = Contents(first.kind, seed, options, arrays, dimensions, labels, sources, provenance)
         # Where each point's own labels lie among those of all the points.
         self._own = [
             {axis: _positions(own, labels[axis]) for axis, own in study.axes().items()} for study in grid.studies
@@ -173,7 +180,8 @@ class Ledger:
             arrays[name] = result.arrays.pop(name)[_picking(places)]
         labels = self.asked | {"replicate": result.labels["replicate"]}
         dimensions = {name: result.dimensions[name] for name in arrays}
-        return replace(result, study=self.request, arrays=arrays, dimensions=dimensions, labels=labels).result()
+        result = replace(result, study=self.request, arrays=arrays, dimensions=dimensions, labels=labels)
+        return renamed(replace(result, sources=self._sources), self._names).result()
 
 
 def _first_replicates(result: Contents, count: int) -> Contents:

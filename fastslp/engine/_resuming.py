@@ -1,14 +1,18 @@
 """Whether an archive holds an earlier part of the study that is asked for."""
 
 import contextlib
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fastslp._core.errors import InputError, warn
 from fastslp._core.streams import STREAMS_VERSION
-from fastslp.engine._grid import Grid
-from fastslp.engine._study import Study
+from fastslp.engine._grid import MOST_POINTS, Grid
+from fastslp.engine._study import MOST_ENTRIES, Study
+from fastslp.engine._widening import Records, Table, by_option, records_by_point, renamed, stored_sweeps, widened
 from fastslp.results._archive import opened
 from fastslp.results._hdf5 import provenance
 from fastslp.results._result import Contents, Label
@@ -35,7 +39,9 @@ def stored_part(path: Path | None, grid: Grid, seed: int | None) -> Iterator[Con
                 f"{path} was made on another CPU or with other libraries; "
                 "new replicates round differently, which a growing step magnifies."
             )
-        yield stored
+        # An axis is named apart from a quantity of its option's name, if either side has that quantity.
+        axes = zip(stored.dimensions["status"], grid.sweeps, strict=False)
+        yield renamed(stored, {old: max(old, new, key=len) for old, new in axes})
 
 
 def _difference(stored: Contents, grid: Grid, seed: int | None) -> str | None:
@@ -46,25 +52,51 @@ def _difference(stored: Contents, grid: Grid, seed: int | None) -> str | None:
         return f"its random streams are of version {stored.provenance['streams_version']}, not {STREAMS_VERSION}"
     if seed is not None and seed != stored.seed:
         return f"its seed is {stored.seed}, not {seed}"
-    sources, before, asked = grid.source_records(), first.completed(stored.study), first.completed(grid.options)
-    # A model that has a name is what was asked for. Its numbers, and so their hash, round by the CPU.
-    is_named = "model" in asked.get("source", ()) and asked["source"] == before["source"]
-    if not is_named and [source["hash"] for source in stored.sources] != [source["hash"] for source in sources]:
-        old, new = (", ".join(source["name"] for source in one) for one in (stored.sources, sources))
-        return f"its source is {old}, " + ("with other values than now" if old == new else f"not {new}")
-    free = {"source", "replicates", "target_se", first.member_option, first.group_option, *first.free_options}
-    free.add(first.variant_option)
-    for option in sorted((before.keys() | asked.keys()) - free):
-        old, new = before.get(option, "unset"), asked.get(option, "unset")
-        if old != new:
-            return f"its {option} is {old}, not {new}"
-    sweeps = {axis: stored.labels[axis] for axis in stored.dimensions["status"][:-3] if axis != first.variant_axis}
-    if list(sweeps.items()) != list(grid.sweeps.items()):
-        return f"its sweeps are {sweeps or 'none'}, not {grid.sweeps or 'none'}"
+    old, new = stored_sweeps(stored, grid), by_option(grid.sweeps)
+    if list(old) != list(new):
+        return f"its sweeps are {old or 'none'}, not {new or 'none'} (only a sweep's list of values may change)"
+    lengths = [len({*old[option], *new[option]}) for option in old]
+    if max(lengths, default=0) > MOST_ENTRIES or math.prod(lengths) > MOST_POINTS:
+        return f"its sweeps would grow past {MOST_ENTRIES:,} values of one option, or {MOST_POINTS:,} points"
+    before, asked = map(first.completed, widened(stored, grid))
+    earlier = records_by_point(stored.study, old, stored.sources)
+    later = records_by_point(grid.options, new, grid.source_records())
+    if difference := _source_difference(earlier, later, before.get("source", {}), asked.get("source", {})):
+        return difference
+    free = {"source", "replicates", "target_se", first.member_option, first.group_option, first.variant_option}
+    for option in sorted((before.keys() | asked.keys()) - free - set(first.free_options)):
+        if (was := before.get(option, "unset")) != (now := asked.get(option, "unset")):
+            return f"its {option} is {was}, not {now}"
     for axis, labels in grid.own_axes().items():
-        if axis in ("class", "feature") and list(labels) != stored.labels.get(axis):
+        known = stored.labels.get(axis, [])
+        is_same = list(labels) == known if len(earlier) == 1 else set(labels) == set(known)
+        if axis in ("class", "feature") and earlier.keys() == later.keys() and not is_same:
             return f"its source has other {axis} names"
+    cell = len(stored.dimensions["status"]) - 1
+    for name, axes in (item for study in grid.studies for item in study.quantities().items()):
+        if name in stored.dimensions and stored.dimensions[name][cell:-1] != axes:
+            return f"its {name} have other axes"
     return None
+
+
+def _source_difference(earlier: Records, later: Records, before: Table, asked: Table) -> str | None:
+    """Sources are matched point by point. Where the request leaves a point out, the options must vouch for it."""
+    # A model that has a name is what was asked for. Its numbers, and so their hash, round by the CPU.
+    if not later or ("model" in asked and asked == before):
+        return None
+    for point, record in earlier.items():
+        other = later.get(point, next(iter(later.values())))
+        if point in later:
+            is_same = record["hash"] == other["hash"]
+        else:
+            is_same = asked == before and all(
+                np.array_equal(record.get(n, 0), other.get(n, 0)) for n in ("means", "covariance")
+            )
+        if not is_same:
+            old, new = record["name"], other["name"]
+            return f"its source is {old}, " + ("with other values than now" if old == new else f"not {new}")
+    # The options of the archive become those of the request, so both must sweep the same ones.
+    return None if {*map(len, earlier)} == {*map(len, later)} else "its source has other sweeps"
 
 
 def merge_entries(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastslp._core.errors import unknown
+from fastslp.results._along import Mark, Marks, draw_along, means_of
 from fastslp.results._curve import LEAST_VALID_SHARE
 from fastslp.results._result import Result, Row
 from fastslp.results._statistics import Place, describe, estimate, grid, is_table, paired_rows, source_title
@@ -14,6 +15,14 @@ from fastslp_kernels.base import status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+_TITLES = {
+    "bias": "Bias, with 95% interval",
+    "sd": "Standard deviation of the estimate less the true error",
+    "rms": "RMS of the estimate less the true error",
+    "correlation": "Correlation with the true error",
+}
 
 
 def _settings(result: Result) -> Iterator[tuple[list[Place], Row]]:
@@ -97,12 +106,27 @@ def _joined(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
+def marks(result: Result, quantity: str | None) -> Marks:
+    if (name := quantity or "bias") in result:
+        return means_of(result, name, "true error" * (name == "error"))
+    if name not in _TITLES:
+        raise unknown("quantity to plot", name, [*_TITLES, "deviation", "estimate", "error"])
+
+    def mark(place: Place) -> Mark:
+        found = _figures(result, place)
+        reach = 1.96 * found["se"] if name == "bias" else math.nan
+        return Mark(found[name], found[name] - reach, found[name] + reach)
+
+    return _TITLES[name], mark
+
+
 def draw(result: Result, ax: "Axes", quantity: str | None) -> None:
     """A box for each estimator: quartiles, with whiskers to the 5% and 95% points, and a mark at the mean."""
     from fastslp.results import _style
 
     if (quantity := quantity or "deviation") not in ("deviation", "estimate"):
-        raise unknown("quantity to plot", quantity, ["deviation", "estimate"])
+        draw_along(result, ax, quantity, "size")
+        return
     names, settings = result.axes("status")["estimator"], list(_settings(result))
     styles, height = _style.styles([describe(labels) for _, labels in settings]), 0.8 / len(settings)
     for number, ((places, labels), style) in enumerate(zip(settings, styles, strict=True)):

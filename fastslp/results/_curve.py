@@ -12,6 +12,7 @@ from fastslp._core.arrays import Floats, finite_array
 from fastslp._core.errors import InputError
 from fastslp._core.parts import Law, Measure
 from fastslp.measures import MEASURES, measure_named
+from fastslp.results._along import Mark, Marks, means_of
 from fastslp.results._result import Label, Result, Row
 from fastslp.results._statistics import (
     Place,
@@ -164,6 +165,20 @@ def _beats_guessing(result: Result, figure: _Figure, place: Place) -> bool:
         chance, variances = 1 - weights.max(), weights**2 * (classes - 1) / classes**2
     sizes = (source.get("class_groups", source.get("class_sizes", math.inf)) for source in result._sources)
     return bool(loss.mean < chance - 2 * math.hypot(loss.se, math.sqrt(max(np.sum(variances / n) for n in sizes))))
+
+
+def marks(result: Result, quantity: str | None) -> Marks:
+    quantity = quantity or result.study.get("measures", ["error"])[0]
+    if quantity not in MEASURES:
+        return means_of(result, quantity)
+    figure = _figure(result, quantity, None)
+    title, simulated = means_of(result, quantity, figure.title)
+
+    def mark(place: Place) -> Mark:
+        theory = float(figure.theory()[place])
+        return Mark(*simulated(place)[:3], theory, "" if math.isnan(theory) else result["theory_kind"][place])
+
+    return title, mark
 
 
 def draw(result: Result, ax: "Axes", quantity: str | None) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from fastslp._core.arrays import Integers
 from fastslp._core.errors import unknown
 from fastslp.results import _intervals
+from fastslp.results._along import Mark, Marks
 from fastslp.results._intervals import Interval
 from fastslp.results._result import Result, Row
 from fastslp.results._statistics import Place, describe, series, source_title, sweep_points
@@ -26,8 +27,10 @@ def classes_of(result: Result) -> list[str]:
 
 
 def subjects_of(result: Result, place: Place = ()) -> Integers:
-    """In each class."""
-    return np.asarray(result["class_subjects"][place or (0,) * (result["class_subjects"].ndim - 1)], np.int64)
+    """In each class. A point of an extended sweep may never have been asked for, and takes those of another."""
+    every = result["class_subjects"]
+    own = every[place or (0,) * (every.ndim - 1)]
+    return np.asarray(every[~np.isnan(every[..., 0])][0] if np.isnan(own[0]) else own, np.int64)
 
 
 def prevalence_of(result: Result, labels: Row, place: Place = ()) -> float:
@@ -204,6 +207,15 @@ def _verdict(result: Result, point: Place, labels: Row, measure: str, tolerance:
     chance = 1 - 1 / len(classes_of(result)) if sign > 0 else 0.5
     is_clear = found[top].high < chance if sign > 0 else found[top].low > chance
     return text if is_clear else f"{text} That is not clearly better than guessing."
+
+
+def marks(result: Result, quantity: str | None) -> Marks:
+    measure = quantity or "error"
+    found = {(*place, 0): row for (place, _), row in zip(series(result), rows(result, measure), strict=True)}
+    title = TITLES.get(measure, measure)
+    return f"{title[0].upper()}{title[1:]}, with 95% interval", lambda at: Mark(
+        *map(found[at].__getitem__, Interval._fields)
+    )
 
 
 def draw(result: Result, ax: "Axes", quantity: str | None) -> None:

@@ -165,21 +165,28 @@ class Result:
         """
         return str(_ask(self, "conclusion", checked_tolerance(tolerance), priors=priors, measure=measure))
 
-    def plot(self, ax: "Axes | None" = None, *, quantity: str | None = None) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, *, quantity: str | None = None, x: str | None = None) -> "Axes":
         """Draws the study, and returns the axes.
 
         Args:
             ax: Matplotlib axes; those of a new figure by default.
             quantity: Another of its quantities or measures to draw.
+            x: What runs along the x axis: a swept option, "size", or an option in which the rules differ.
 
         Examples:
             >>> fs.learning_curve(fs.Gaussian.named("C"), ["euclidean"], [5, 15], seed=1).plot().get_xlabel()
             'Rows per class'
         """
+        from fastslp.results._along import checked_x, draw_along
         from fastslp.results._style import axes_or_new, finish
 
+        if x is not None:
+            x = checked_x(x, self.kind, list(self.axes("status")), self.study.get("rules", []))
         ax = axes_or_new(ax)
-        view_of(self).draw(self, ax, quantity)
+        if x is None or (self.kind, x) == ("curve", "size"):
+            view_of(self).draw(self, ax, quantity)
+        else:
+            draw_along(self, ax, quantity, x)
         finish(ax)
         return ax
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fastslp._core.errors import InputError
+from fastslp.results._along import Marks, means_of
 from fastslp.results._result import Result, Row
 from fastslp.results._statistics import (
     Place,
@@ -107,6 +108,10 @@ def _verdict(result: Result, point: Place, size: int, quantity: str, tolerance: 
     if not tied:
         return text + "; no other ties with it" * (len(hidden) > 1)
     return f"{text}; hidden={', '.join(str(hidden[i]) for i in tied)} tie{'s' * (len(tied) == 1)} with it"
+
+
+def marks(result: Result, quantity: str | None) -> Marks:
+    return means_of(result, quantity or "error", _NAMES.get(quantity or "error", ""))
 
 
 def draw(result: Result, ax: "Axes", quantity: str | None) -> None:

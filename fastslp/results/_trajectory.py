@@ -7,6 +7,7 @@ import numpy as np
 
 from fastslp._core.arrays import Floats
 from fastslp._core.errors import unknown
+from fastslp.results._along import Marks, means_of
 from fastslp.results._result import Result, Row
 from fastslp.results._statistics import Place, cells, describe, estimate, explain, is_table, paired_rows, source_title
 
@@ -88,6 +89,10 @@ def _on_a_table(result: Result, place: Place) -> str:
     best, iterations = int(np.nanargmin(means)), result.axes("error")["iteration"]
     when = f"at iteration {iterations[best]:,}" if best < len(iterations) else "at the end"
     return f"the mean error is least {when}, {means[best]:.4f}, and ends at {means[-1]:.4f}."
+
+
+def marks(result: Result, quantity: str | None) -> Marks:
+    return means_of(result, quantity or "final_error")
 
 
 def draw(result: Result, ax: "Axes", quantity: str | None) -> None:

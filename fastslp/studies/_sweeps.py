@@ -20,7 +20,7 @@ import numpy as np
 from fastslp._core.errors import InputError, unknown
 from fastslp._core.options import join_text, value_text
 from fastslp._core.parts import Source
-from fastslp.engine._grid import Grid, resolved_options
+from fastslp.engine._grid import MOST_POINTS, Grid, resolved_options
 from fastslp.engine._study import Study, as_list, refuse_repeats
 from fastslp.results._result import KINDS, Label
 from fastslp.rules._learner import Learner
@@ -29,7 +29,6 @@ from fastslp.studies._members import listed_rules
 from fastslp.studies._source_text import LIST_OPTIONS, call_with, make_source, parse_source
 
 RUNNING_KEYS = ("replicates", "target_se", "seed", "workers", "out")
-MOST_POINTS = 10_000
 _NUMBER_LISTS = ("targets", "checkpoints")  # One value is a list of numbers, so a sweep is a list of anything else.
 
 Place = tuple[str | int, ...]  # The keys that lead to an option.
@@ -64,7 +63,8 @@ def make_grid(given: Mapping[str, Any], folder: Path) -> Grid:
         *(name for one in studies for name in (*one.axes(), *one.quantities())),
     }
     axes = {f"swept_{axis}" if axis in taken else axis: own for axis, own in labels.items()}
-    return Grid(studies, _resolved(studies, options, sweeps), first.members, axes)
+    resolved = _resolved(studies, options, sweeps)
+    return Grid(studies, resolved, first.members, axes, options, lambda table: source_of(make_source(table, folder)))
 
 
 def _study_type(kind: object) -> type[Study]:
@@ -96,6 +96,8 @@ def _resolved(studies: list[Study], given: dict[str, Any], sweeps: dict[str, lis
     resolved = _shared(points, given)
     if "source" in resolved:
         resolved["source"] = _shared([point["source"] for point in points], given["source"])
+        if isinstance(models := given["source"].get("model"), list) and ":" in str(models):  # They hold their options.
+            resolved["source"] = {key: value for key, value in resolved["source"].items() if key in given["source"]}
     if "rules" in given:
         resolved["rules"] = [
             _shared([point["rules"][i] for point in points], rule if isinstance(rule, dict) else {})
@@ -108,6 +110,10 @@ def _resolved(studies: list[Study], given: dict[str, Any], sweeps: dict[str, lis
         table = _get(resolved, place[:-1])
         table.pop(place[-1], None)  # The order of the keys is that of the axes.
         table[place[-1]] = json.loads(json.dumps(_get(given, place), default=_plain))
+    # A choice among the rules is among them as they are swept, which says the same at any points.
+    for rule in (rule for rule in resolved.get("rules", ()) if sweeps and "of" in rule):
+        among = copy.deepcopy(resolved["rules"][: rule["among"]])
+        rule["of"] = [{key: value for key, value in one.items() if key != "label"} for one in among]
     return resolved
 
 

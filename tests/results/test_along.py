@@ -1,0 +1,76 @@
+"""Plots along a swept value."""
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import fastslp as fs
+
+STUDY = {"source": "trunk:p=8", "sizes": [10], "replicates": 20, "seed": 1}
+
+
+def drawn(result, **options):
+    """The axes, and each labelled series' points."""
+    ax = result.plot(Figure().add_subplot(), **options)
+    return ax, {one.get_label(): np.array(one[0].get_data(), float) for one in ax.containers}
+
+
+def test_a_curve_is_drawn_in_order_along_its_sweep_with_theory():
+    result = fs.run_study(STUDY | {"source": {"model": "trunk", "p": [4, 1, 2]}, "rules": ["fisher", "euclidean"]})
+    ax, points = drawn(result, x="p")
+    assert list(points) == ["fisher", "euclidean"] and ax.get_xlabel() == "Features, p"
+    np.testing.assert_allclose(points["fisher"], [[1, 2, 4], result["error"][[1, 2, 0], 0, 0].mean(axis=1)])
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), result["theory"][[1, 2, 0], 0, 0])
+
+
+def test_rules_that_differ_in_an_option_make_one_line():
+    rules = ["fisher:features=4", "fisher:features=2", "fisher", "rda:features=2,ridge=1"]
+    result = fs.run_study(STUDY | {"rules": rules})
+    means, points = result["error"].mean(axis=2)[:, 0], list(drawn(result, x="features")[1].values())
+    for found, expected in zip(
+        points, ([[2, 4], means[[1, 0]]], [[2, 4], means[[2, 2]]], [[2], means[3:]]), strict=True
+    ):
+        np.testing.assert_allclose(found, expected)
+
+
+def test_text_values_stand_side_by_side_and_stay_text():
+    result = fs.run_study(STUDY | {"rules": [{"name": "rda", "ridge": ["auto", 1], "label": "$a_"}], "sizes": [6, 9]})
+    ax, points = drawn(result, x="ridge")
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == ["auto", "1"] and len(points) == 2
+    ax.figure.draw_without_rendering()
+
+
+def test_the_other_kinds(example_table):
+    bias = fs.run_study(STUDY | {"kind": "bias", "rules": [{"name": "lda", "select": [1, 3]}], "estimators": ["loo"]})
+    for quantity in (None, "rms"):
+        points = drawn(bias, x="select", quantity=quantity)[1]
+        np.testing.assert_allclose(points["lda"], [[1, 3], bias.summary()[quantity or "bias"]])
+    path = fs.run_study(STUDY | {"kind": "trajectory", "rules": [{"name": "perceptron", "iterations": [2, 5]}]})
+    np.testing.assert_allclose(
+        drawn(path, x="iterations")[1]["perceptron"][1], path["final_error"].mean(axis=3).ravel()
+    )
+    table = {"kind": "evaluate", "source": str(example_table), "rules": [{"name": "rda", "select": [1, 3]}], "seed": 1}
+    found = fs.run_study(table)
+    points = drawn(found, x="select", quantity="auc")[1]
+    np.testing.assert_allclose(points["rda"][1], found.summary(measure="auc")["estimate"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["curve", "C", "--x", "p", "--plot", "a.png"], "choose from size"),
+        (["curve", "C", "--x", "size"], "give --plot"),
+        (["gamma", "--p", "3", "--dof", "1", "--x", "p", "--plot", "a.png"], "always runs along dof"),
+    ],
+)
+def test_a_wrong_axis_is_refused_before_any_work(command, tmp_path, flags, message):
+    code, _, errors = command(*flags, "--out", "a.h5")
+    assert code == 2 and message in errors and not list(tmp_path.iterdir())
+
+
+def test_the_plot_of_an_extended_sweep_replaces_the_earlier_one(command, tmp_path):
+    for values in ("[1, 2]", "[4]"):
+        text = f'rules = ["fisher"]\nsizes = [9]\nreplicates = 5\nsource = {{ model = "trunk", p = {values} }}'
+        (tmp_path / "s.toml").write_text(text)
+        assert command("run", "s.toml", "--out", "s.h5", "--plot", "s.png", "--x", "p")[0] == 0
+    assert command("plot", "s.h5", "--x", "p")[0] == 0
