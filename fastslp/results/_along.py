@@ -98,13 +98,19 @@ def draw_along(result: Result, ax: "Axes", quantity: str | None, x: str) -> None
     is_scaled = all(type(value) in (int, float) and math.isfinite(value) for value in values)  # type: ignore[arg-type]
     position: dict[Label, Any] = {value: value if is_scaled else i for i, value in enumerate(values)}
     kinds, shown = set(), []
-    for ((_, label), line), style in zip(lines.items(), _style.styles([name for name, _ in lines]), strict=True):
-        order = sorted(line, key=position.__getitem__)
-        at, marks = [position[value] for value in order], [mark(line[value]) for value in order]
+    styles = _style.styles([name for name, _ in lines])
+    for number, (((_, label), line), style) in enumerate(zip(lines.items(), styles, strict=True)):
+        # Nothing lies between values that are not numbers, so their marks stand side by side, without lines.
+        order, shift = (
+            sorted(line, key=position.__getitem__),
+            0 if is_scaled else (number + 0.5) / len(lines) / 2 - 0.25,
+        )
+        at, marks = [position[value] + shift for value in order], [mark(line[value]) for value in order]
         middle, low, high, theory = np.array([one[:4] for one in marks]).T
         known = np.isfinite(theory)
-        ax.plot(at, theory, **_style.varied(style, marker="_" if known.sum() == 1 else "", markersize=14))
-        if (known != np.isfinite(middle)).any():
+        apart = {"marker": "_", "linestyle": "none"} if known.sum() == 1 or not is_scaled else {"marker": ""}
+        ax.plot(at, theory, **_style.varied(style, markersize=14, **apart))
+        if is_scaled and (known != np.isfinite(middle)).any():
             ax.plot(at, middle, color=style["color"], linewidth=0.9, alpha=0.45)
         points = _style.varied(style, linestyle="none", label=_style.plain(label))
         ax.errorbar(at, middle, np.abs(np.nan_to_num([middle - low, high - middle])), elinewidth=1, capsize=2, **points)

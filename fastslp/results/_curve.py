@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastslp._core.arrays import Floats, finite_array
+from fastslp._core.arrays import Array, Floats, finite_array
 from fastslp._core.errors import InputError
 from fastslp._core.parts import Law, Measure
 from fastslp.measures import MEASURES, measure_named
@@ -66,7 +66,16 @@ def _expected(result: Result, measure: Measure) -> Floats:
     """A measure's formula gives its expected value too, if it needs only the classes' errors."""
     if measure.formula(Law(np.full((1, 1, 2), 0.5))) is None:
         return np.full(result["status"].shape[:-1], np.nan)
+    if measure.name == "error":  # The points of a sweep may differ in their classes.
+        return result["theory"]
     return np.asarray(measure.formula(Law(result["theory_class_error"])))
+
+
+def _classes_at(result: Result, point: Place) -> Array:
+    """A mask of those that the source has at one point of the sweeps."""
+    errors = result["class_error"][point]
+    own = np.zeros(errors.shape[2], bool) if len(result._sources) == 1 else ~np.isnan(np.fmax.reduce(errors, (0, 1, 3)))
+    return own if own.any() else ~own
 
 
 def rows(result: Result, priors: Sequence[float] | None = None, measure: str | None = None) -> Iterator[Row]:
@@ -83,8 +92,12 @@ def explained(
     result: Result, rows: list[Row], priors: Sequence[float] | None = None, measure: str | None = None
 ) -> Iterator[Row]:
     figures = {name: _figure(result, name, priors) for name in {row.get("measure", measure) for row in rows}}
+    sweeps = list(result.axes("status"))[:-3]
+    classes = {tuple(labels.values()): int(_classes_at(result, point).sum()) for point, labels in sweep_points(result)}
     for row in rows:
         figure = figures[row.get("measure", measure)]
+        if figure.title == MEASURES["error"].title:
+            figure = figure._replace(guessing=MEASURES["error"].guessing(classes[tuple(row[axis] for axis in sweeps)]))
         if len(figures) > 1:
             yield explain(row | {"measure": figure.title}, "mean", "mean", figure.guessing)
         else:
@@ -156,15 +169,16 @@ def _verdict(result: Result, figure: _Figure, point: Place, tolerance: float, si
 
 def _beats_guessing(result: Result, figure: _Figure, place: Place) -> bool:
     """By two standard errors. On a table they include the luck of its rows, which no number of splits removes."""
-    classes = len(result.axes("class_error")["class"])
-    weights = np.full(classes, 1 / classes) if figure.weights is None else figure.weights
+    classes = int((own := _classes_at(result, place[:-2])).sum())
+    weights = np.full(classes, 1 / classes) if figure.weights is None else figure.weights[own]
     if figure.title == MEASURES["auc"].title:
         loss, chance, variances = estimate(1 - figure.values[place]), 0.5, np.full(2, 1 / 12)
     else:  # Guessing can give one class's rate any value, so a rule is held to its error.
-        loss = estimate(weights @ result["class_error"][place])
+        loss = estimate(weights @ result["class_error"][place][own])
         chance, variances = 1 - weights.max(), weights**2 * (classes - 1) / classes**2
     sizes = (source.get("class_groups", source.get("class_sizes", math.inf)) for source in result._sources)
-    return bool(loss.mean < chance - 2 * math.hypot(loss.se, math.sqrt(max(np.sum(variances / n) for n in sizes))))
+    luck = max((np.sum(variances / n) for n in sizes if np.size(n) in (1, variances.size)), default=0)
+    return bool(loss.mean < chance - 2 * math.hypot(loss.se, math.sqrt(luck)))
 
 
 def marks(result: Result, quantity: str | None) -> Marks:

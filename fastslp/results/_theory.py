@@ -72,8 +72,8 @@ def _fill(arrays: dict[str, Array], formulas: Iterable[tuple[Place, Callable[[],
             continue
         caveats.append(found.note)
         values = {"theory": found.error, "theory_kind": found.kind, "theory_class_error": found.class_error}
-        for name, array in arrays.items():
-            array[place] = values[name]
+        for name, array in arrays.items():  # Another model of the sweep may have more than these two classes.
+            (array[..., :2] if name == "theory_class_error" else array)[place] = values[name]
     lack = "no theory for part of the path." if caveats else "no theory."
     return list(filter(None, dict.fromkeys([*caveats, *(f"{lack} {refusal}" for refusal in refusals)])))
 
@@ -102,10 +102,15 @@ def _cells(result: Result) -> Iterator[_Cell]:
     # The source's sweeps are the first axes, and each of their points has a record.
     options = contents.study["source"].items()
     swept = sum(isinstance(value, list) and name not in ("means", "covariance") for name, value in options)
-    for place, labels in series(result) if contents.sources[0]["kind"] == "gaussian" else ():
+    for place, labels in series(result) if any(one["kind"] == "gaussian" for one in contents.sources) else ():
         number = int(np.ravel_multi_index((0, *place[:swept]), (1, *contents["status"].shape[:swept])))
         record = contents.sources[number]
-        if len(record["means"]) > 2 or record["covariance"].ndim > 2 or "swap" in record:
+        if (
+            record["kind"] != "gaussian"
+            or len(record["means"]) > 2
+            or record["covariance"].ndim > 2
+            or "swap" in record
+        ):
             continue
         if learner := _learner(contents.study["rules"][place[-1]], dict(zip(labels, place, strict=True))):
             for i, size in enumerate(contents.labels["size"]):

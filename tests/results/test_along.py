@@ -74,3 +74,12 @@ def test_the_plot_of_an_extended_sweep_replaces_the_earlier_one(command, tmp_pat
         (tmp_path / "s.toml").write_text(text)
         assert command("run", "s.toml", "--out", "s.h5", "--plot", "s.png", "--x", "p")[0] == 0
     assert command("plot", "s.h5", "--x", "p")[0] == 0
+
+
+def test_the_models_of_a_sweep_may_differ_in_their_classes(command, tmp_path):
+    study = STUDY | {"source": {"model": ["waveform", "twonorm"]}, "rules": ["euclidean", "logistic"]}
+    mixed, plain = fs.run_study(study, out=tmp_path / "a.h5"), fs.run_study(study | {"source": "twonorm"})
+    np.testing.assert_allclose(mixed.summary()["theory"][2:], plain.summary()["theory"], equal_nan=False)
+    assert "guessing" not in mixed.conclusion() and drawn(mixed, x="model")[1]
+    levels = [float(line.split()[-1]) for line in command("show", "a.h5")[1].splitlines()[1:]]
+    assert levels == pytest.approx([2 / 3, 2 / 3, 0.5, 0.5], abs=1e-4)
