@@ -1,3 +1,4 @@
+import re
 from typing import Annotated
 
 from typer import Option
@@ -27,5 +28,7 @@ def bias(
     """How far cross-validation, the bootstrap and other estimates lie from the true error."""
     from fastslp.studies._bias import Bias
 
-    options = given(rules=rules, sizes=listed(sizes), estimators=estimators)
+    # A comma starts another estimator, unless an option follows it.
+    names = estimators and [name for text in estimators for name in re.split(r",(?![^,:]*=)", text)]
+    options = given(rules=rules, sizes=listed(sizes), estimators=names)
     conduct(Bias(table.source(source), **options), running, tolerance)

@@ -59,7 +59,12 @@ def explained(result: Result, rows: list[Row]) -> Iterator[Row]:
     return ({"true_error" if name == "true" else name: value for name, value in row.items()} for row in rows)
 
 
-differences = paired_rows
+def differences(result: Result, first: object, second: object, quantity: str) -> list[Row]:
+    """Of two rules, or of two estimators. Those share their true error, so their estimates are compared."""
+    names = result.axes("status")["estimator"]
+    if str(first) not in names or str(first) in result.axes("status")["rule"]:
+        return paired_rows(result, first, second, quantity)
+    return paired_rows(result, first, second, "estimate" if quantity == "error" else quantity, axis="estimator")
 
 
 def conclusion(result: Result, tolerance: float) -> str:
@@ -107,7 +112,7 @@ def _joined(names: list[str]) -> str:
 
 
 def marks(result: Result, quantity: str | None) -> Marks:
-    if (name := quantity or "bias") in result:
+    if (name := "error" if quantity in ("true", "true_error") else quantity or "bias") in result:
         return means_of(result, name, "true error" * (name == "error"))
     if name not in _TITLES:
         raise unknown("quantity to plot", name, [*_TITLES, "deviation", "estimate", "error"])

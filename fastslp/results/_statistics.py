@@ -62,9 +62,11 @@ def describe(labels: Row) -> str:
     return ", ".join(str(value) if axis == "rule" else f"{axis}={value}" for axis, value in labels.items())
 
 
-def paired_rows(result: Result, first: object, second: object, quantity: str, own: Floats | None = None) -> list[Row]:
+def paired_rows(
+    result: Result, first: object, second: object, quantity: str, own: Floats | None = None, axis: str = ""
+) -> list[Row]:
     """`own` values take the place of the quantity's."""
-    axes, axis = dict(result.axes(quantity)), member_axis(result)
+    axes, axis = dict(result.axes(quantity)), axis or member_axis(result)
     if axes.pop("replicate", None) is None:
         raise InputError(f"{quantity} has no replicates to pair; choose a simulated quantity.")
     position, names = list(axes).index(axis), [str(label) for label in axes.pop(axis)]

@@ -34,12 +34,8 @@ class ErrorEstimator(Options):
         return {"name": self.name, **self.model_dump(mode="json")}
 
     def working_floats(self, n: int, p: int) -> int:
-        """For each set of a block, beside what its rule needs."""
+        """For one set, beside what its rule needs: mostly the row numbers of its resamples."""
         return 8 * n
-
-    def table_floats(self, n: int) -> int:
-        """For the row numbers of one set's resamples."""
-        return 0
 
     def estimate(self, learner: Learner, sets: Sets, fit: Fit) -> Estimate:
         """`fit` is that of the learner to the whole sets."""
@@ -88,7 +84,7 @@ class _Resampling(ErrorEstimator):
 class LeaveOneOut(_Resampling):
     name: ClassVar[str] = "loo"
 
-    def table_floats(self, n: int) -> int:
+    def working_floats(self, n: int, p: int) -> int:
         return 3 * n * n
 
     def estimate(self, learner: Learner, sets: Sets, fit: Fit) -> Estimate:
@@ -100,7 +96,7 @@ class KFold(_Resampling):
     folds: Annotated[Count, Field(ge=2, description="a whole number, 2 or more")] = 10
     repeats: Annotated[Count, Field(le=1000, description="a whole number from 1 to 1,000")] = 1
 
-    def table_floats(self, n: int) -> int:
+    def working_floats(self, n: int, p: int) -> int:
         return 3 * n * min(n, self.folds)
 
     def estimate(self, learner: Learner, sets: Sets, fit: Fit) -> Estimate:
@@ -120,7 +116,7 @@ class Bootstrap(_Resampling):
     name: ClassVar[str] = "bootstrap"
     resamples: Annotated[Count, Field(le=10_000, description="a whole number from 1 to 10,000")] = 100
 
-    def table_floats(self, n: int) -> int:
+    def working_floats(self, n: int, p: int) -> int:
         return 3 * n * self.resamples
 
     def estimate(self, learner: Learner, sets: Sets, fit: Fit) -> Estimate:

@@ -21,6 +21,9 @@ from fastslp.sources._splitters import Bootstrap, chance_of, equal_weights, no_c
 from fastslp_kernels.base import layout, philox, status
 
 BATCH_FLOATS = 2**19  # The resamples that are fitted at once stay in the cache.
+SMALL_SET = 400  # Rows. The splits of a larger set take too much room to keep.
+
+Pattern = list[tuple[Counts, Integers, Integers]]  # For each shape: its counts, and the places to learn and to test.
 
 
 class Estimate(NamedTuple):
@@ -127,8 +130,11 @@ def steps_outside(learner: Learner, sets: Sets) -> tuple[Learner, Sets]:
 
 def _by_rows(sets: Sets, splitter: Splitter, key: int) -> Iterator[_Resamples]:
     """Without groups all sets have the same labels, so one pattern of splits serves each set in an order of its own."""
-    numbers = sets.n * (splitter.resamples if isinstance(splitter, Bootstrap) else 1)
-    length = max(1, BATCH_FLOATS // (numbers if isinstance(splitter, Bootstrap) else _places(splitter, sets.counts)))
+    if isinstance(splitter, Bootstrap):
+        pattern, numbers = [], sets.n * splitter.resamples
+    else:
+        pattern, numbers = (_small_pattern if sets.n <= SMALL_SET else _pattern)(splitter, sets.counts), sets.n  # type: ignore[arg-type]
+    length = max(1, BATCH_FLOATS // (numbers * max(1, sum(len(learn) for _, learn, _ in pattern))))
     for start in range(0, len(sets), length):
         first, count = sets.first + start, min(length, len(sets) - start)
         chance = layout.empty(count, layout.padded(numbers, philox.BATCH))
@@ -138,23 +144,16 @@ def _by_rows(sets: Sets, splitter: Splitter, key: int) -> Iterator[_Resamples]:
             yield _Resamples(start, sets.counts, learn, None, first * splitter.resamples)
             continue
         order = np.argsort(chance[:, :numbers] / 2 + sets.labels, axis=1, kind="stable")
-        for counts, learn, test in _pattern(splitter, sets.counts):
+        for counts, learn, test in pattern:
             yield _Resamples(start, counts, order.take(learn, axis=1), order.take(test, axis=1), first * len(learn))
 
 
-def _places(splitter: Splitter, counts: Counts) -> int:
-    return sum(counts) * max(1, sum(len(learn) for _, learn, _ in _pattern(splitter, counts)))
-
-
-def _pattern(splitter: Splitter, counts: Counts) -> list[tuple[Counts, Integers, Integers]]:
-    return _cached_pattern(type(splitter), splitter, counts)  # type: ignore[arg-type]
-
-
-@functools.lru_cache(maxsize=8)
-def _cached_pattern(kind: type, splitter: Splitter, counts: Counts) -> list[tuple[Counts, Integers, Integers]]:
-    """`kind` tells apart splitters that are equal as tuples."""
+def _pattern(splitter: Splitter, counts: Counts) -> Pattern:
     labels = labels_of(counts)
     return list(_by_shape(splitter.split(labels, None, no_chance), labels))
+
+
+_small_pattern = functools.lru_cache(maxsize=8, typed=True)(_pattern)
 
 
 def _by_groups(sets: Sets, splitter: Splitter, key: int) -> Iterator[_Resamples]:

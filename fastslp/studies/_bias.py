@@ -82,7 +82,8 @@ class Bias(RuleStudy):
         refuse_repeats("estimator", self.variants, [estimator.resolved() for estimator in self.estimators])
         n = max(map(sum, self.counts))
         for label, estimator in zip(self.variants, self.estimators, strict=True):
-            require_memory(8 * estimator.table_floats(n), f"{label} of {n:,} rows", "use smaller sizes, or kfold")
+            needed = 8 * estimator.working_floats(n, source.p)
+            require_memory(needed, f"{label} of {n:,} rows", "use smaller sizes, or another estimator")
         if source.class_sizes is None and (len(source.classes) > 2 or not all(one.is_linear for one in self.learners)):
             floats = 3 * FRESH_ROWS * len(source.classes) * source.p
             require_memory(8 * floats, "One replicate's test rows", "use fewer features")
@@ -133,6 +134,10 @@ class Bias(RuleStudy):
         if (has_fit & (codes == status.TOO_FEW_ROWS)).any():
             notes.append(
                 NoFitWarning("no estimate, as the set has a fit but too few rows to spare; use a larger size.")
+            )
+        if (has_fit & (codes > status.TOO_FEW_ROWS)).any():
+            notes.append(
+                NoFitWarning("some sets have a fit, but no estimate: their resamples have fewer distinct rows.")
             )
         if (left_out := values["left_out"][codes == status.DONE]).any():
             notes.append(

@@ -1,4 +1,6 @@
 import json
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 
 import naive_estimates as naive
 import numpy as np
@@ -61,6 +63,7 @@ def test_the_reference_table():
         assert (row.sd, row.rms) == pytest.approx((sd, rms), rel=4 * noise / np.sqrt(2))
         assert abs(row.correlation - correlation) < 4 * noise
     assert "bolstered comes closest" in result.conclusion() and "resubstitution (by 5." in result.conclusion()
+    assert result.compare("loo", "632")["difference"][0] == pytest.approx(table["bias"][1] - table["bias"][5])
     curve = fs.learning_curve(MODEL, ["lda"], [20], replicates=4000, seed=1)
     assert (result["error"] == curve["error"]).all()
 
@@ -199,6 +202,14 @@ def test_an_archive_extends_by_estimators_and_computes_only_those(tmp_path, monk
     np.testing.assert_array_equal(stored["deviation"][[2, 1]], result["deviation"])
 
 
+def test_a_population_can_be_sent_to_other_processes():
+    rings = fs.Population(lambda rng, k, n: rng.normal(size=(n, 2)) * (1 + 2 * k))
+    options = {"estimators": ["kfold", "632+:resamples=5"], "replicates": 8, "seed": 1}
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        sent = fs.estimator_bias(rings, ["euclidean"], [8], executor=pool, workers=2, **options)
+    assert (sent["deviation"] == fs.estimator_bias(rings, ["euclidean"], [8], **options)["deviation"]).all()
+
+
 def test_it_sweeps_and_runs_to_a_precision():
     study = {"kind": "bias", "source": {"model": "spherical", "p": [2, 5], "delta": 2}, "rules": ["lda"], "seed": 1}
     table = fs.run_study(study | {"estimators": ["loo", 632], "target_se": 0.004}).summary()
@@ -226,7 +237,7 @@ def test_bad_input_is_refused(options, message):
 
 
 def test_the_command(command, example_table, tmp_path):
-    flags = "--estimator", "kfold:folds=5,repeats=2", "--estimator", ".632+", "--replicates", 20, "--seed", 1
+    flags = "--estimator", "kfold:folds=5,repeats=2,.632+", "--replicates", 20, "--seed", 1
     code, output, errors = command(
         "bias", example_table, *flags, "--out", "b.h5", "--plot", "b.png", "--format", "json"
     )
