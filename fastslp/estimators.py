@@ -16,11 +16,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from fastslp._core.arrays import Array, Floats, finite_array
-from fastslp._core.errors import InputError
 from fastslp._core.parts import Fit
 from fastslp._core.streams import resolve_seed
 from fastslp.models._calibration import Deferred
@@ -44,7 +44,7 @@ vars(_released)["Network"] = collections.namedtuple("Network", "mean scale hidde
 
 class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     random_state: _RandomState
-    _fit: Fit
+    _fit: Fit | None = None  # Without it, `coef_` and `intercept_` are the fit.
 
     def _rule(self) -> str | Rule:
         raise NotImplementedError
@@ -59,8 +59,6 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         super().__setstate__(state)
         if network := self.__dict__.pop("_network", None):
             self._fit = Networks.from_layers(*network[:5])
-        elif "classes_" in state and "_fit" not in state:
-            self._fit = from_hyperplanes(self.coef_[None], self.intercept_[None], len(self.classes_))
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fits rows X [n, p] with labels y [n], of two classes or more.
@@ -96,7 +94,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _applied(self, X: ArrayLike) -> tuple[Fit, Floats]:
         check_is_fitted(self)
         rows = finite_array("X", validate_data(self, X, dtype=np.float64, reset=False))
-        if isinstance(self._fit, Planes | Votes) and hasattr(self, "coef_"):  # A user may have edited them.
+        # A user may have edited them.
+        if self._fit is None or (isinstance(self._fit, Planes | Votes) and hasattr(self, "coef_")):
             return from_hyperplanes(self.coef_[None], self.intercept_[None], len(self.classes_)), rows
         return self._fit, rows
 
@@ -113,6 +112,12 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         return decisions(*self._applied(X))
 
+    def _has_probabilities(self) -> bool:
+        if self.__sklearn_is_fitted__() and not hasattr(self, "_calibration"):
+            raise AttributeError("This estimator was stored before there were probabilities; fit it again.")
+        return True
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's probability, [rows, classes], were the classes equally common.
 
@@ -127,10 +132,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             >>> model.predict_proba([[3]]).round(2)
             array([[0.5, 0.5]])
         """
-        scores = self.decision_function(X)
-        if not hasattr(self, "_calibration"):
-            raise InputError("This estimator was stored before there were probabilities; fit it again.")
-        return self._calibration.get().probabilities(scores)
+        fit, rows = self._applied(X)
+        return self._calibration.get().probabilities(fit, rows)
 
     def predict(self, X: ArrayLike) -> Array:
         """The label of each row of X [rows, p].

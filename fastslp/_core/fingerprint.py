@@ -47,7 +47,7 @@ def _words(thing: Any, outer: _Objects, met: _Objects, names: tuple[str, ...]) -
     elif isinstance(thing, np.ndarray) and thing.dtype != object and thing.dtype.kind != "U":
         yield f"{thing.dtype} {thing.shape} {hashlib.sha256(thing.tobytes()).hexdigest()}"
     elif isinstance(thing, Set):
-        yield from sorted(word for item in thing for word in _words(item, outer, met, names))
+        yield from ["set", *sorted("\0".join(_words(item, outer, dict(met), names)) for item in thing), "end"]
     else:
         if isinstance(thing, types.FunctionType):
             met[id(thing)], names = thing, tuple(_names(thing.__code__))

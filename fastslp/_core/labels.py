@@ -1,6 +1,6 @@
 """Class labels and groups as numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,3 +65,8 @@ def encode_groups(groups: ArrayLike, rows: int) -> Integers:
     if not complete:
         raise InputError("groups has missing entries; give every row a name or a number.")
     return np.array(numbered, dtype=np.int64)
+
+
+def indicator_names(name: str, levels: Sequence[str]) -> list[str]:
+    """A category's features. The first level is the reference, and has none."""
+    return [f"{name}={level}" for level in levels[1:]]

@@ -163,6 +163,10 @@ class Fit(Storable, ABC):
         """[replicate, version, m]"""
         return decided(self.scores(rows, part))
 
+    def graded(self, rows: Floats, part: slice = EVERY) -> Floats:
+        """Scores with the same winner, whose gaps grow with the evidence. Probabilities are made from them."""
+        return self.scores(rows, part)
+
     def facing(self, table: Floats, chosen: Integers) -> tuple["Fit", Floats]:
         """A fit and rows that score as this does on each replicate's own rows of a table, with the least copying."""
         return self, gather(table, chosen)
@@ -186,6 +190,7 @@ class Tests(NamedTuple):
     rows: Floats
     labels: Integers
     weights: Floats
+    mixed_groups: Integers | None = None  # Each row's subject, if some subject has rows of several classes.
 
 
 class Scored:

@@ -10,8 +10,6 @@ from fastslp.cli._flags import Rules, StudyFlags, TableFlags, given
 from fastslp.cli._output import keeping_notes, say
 from fastslp.cli._studies import conduct
 
-_FROM_THE_MODEL = ("use", "classes", "exact_labels", "positive", "categorical", "impute")
-
 
 def evaluate(
     source: Annotated[str, Argument(metavar="TABLE", help="Rows with labels: CSV, TSV, text or xlsx.")],
@@ -50,13 +48,9 @@ def evaluate(
 
 
 def _for_model(source: str, path: Path, flags: TableFlags) -> object:
-    from fastslp.models._file import read_model
     from fastslp.sources._source import source_of
-    from fastslp.tables._features import read_labelled
+    from fastslp.studies._source_text import read_like
 
-    for name in flags.given().keys() & _FROM_THE_MODEL:
-        raise InputError(f"The model remembers how its table was read; leave out --{name.replace('_', '-')}.")
-    model = read_model(path)
-    rows = source_of(read_labelled(source, model.features, model.table["reading"], model.classes, **flags.given()))
+    rows = source_of(read_like(source, path, flags.given()))
     say(rows.assumed)
     return rows

@@ -132,6 +132,5 @@ def _texts(values: list[Any]) -> list[str]:
         form = f".{max(0, min(max(3 - math.floor(math.log10(min(sizes))), 0), 5 if min(sizes) >= 1e-3 else 6))}f"
     else:
         form = ".4g"
-    return [
-        "-" if value is None else format(value, form) if isinstance(value, float) else str(value) for value in values
-    ]
+    # A subclass of float knows its own form.
+    return ["-" if value is None else format(value, form) if type(value) is float else str(value) for value in values]

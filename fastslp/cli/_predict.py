@@ -67,7 +67,7 @@ def _scores(model: "Model", X: "Floats", chosen: "Integers") -> dict[str, Any]:
     from fastslp.models._model import decisions
 
     found, count, each = decisions(model.fit, X), len(model.classes), np.arange(len(X))
-    chances = model.calibration.probabilities(found) if model.calibration else np.full((len(X), count), np.nan)
+    chances = model.calibration.probabilities(model.fit, X) if model.calibration else np.full((len(X), count), np.nan)
     say(threshold_note(model) + " This model has no probabilities; fit it again for them." * (not model.calibration))
     if count == 2:
         return {"score": found, "probability": chances[:, 1]}

@@ -21,6 +21,22 @@ def outranked(scores: Floats, weights: Floats) -> Floats:
     return found
 
 
+def contests(scores: Floats, weights: Floats, groups: Integers | None) -> tuple[Floats, Floats]:
+    """The weight that each row outranks, and the weight that it meets.
+
+    It does not meet its own group: within a subject the subject's own level cancels, as it will not between two.
+    """
+    won, met = outranked(scores, weights), weights.sum(axis=-1, keepdims=True)
+    if groups is None:
+        return won, met
+    groups, weights = np.broadcast_arrays(groups, weights, won)[:2]
+    cells = groups + (groups.max() + 1) * np.arange(won.size // won.shape[-1]).reshape(*won.shape[:-1], 1)
+    own, places = np.bincount(cells.ravel(), weights.ravel())[cells], groups * (won.shape[-1] + 1.0)
+    # Ranked by group and then by score, a row outranks the earlier groups, and some of its own.
+    at_home = outranked(places + outranked(scores, np.ones(1)), weights) - (outranked(places, weights) - own / 2)
+    return won - at_home, met - own
+
+
 def roc_curve(scores: Floats, labels: Integers, weights: Floats, false_alarms: Floats) -> Floats:
     """The sensitivity at each rate of false alarms. Equal scores make a straight stretch."""
     places = np.unique(-scores, return_inverse=True)[1]
@@ -31,8 +47,9 @@ def roc_curve(scores: Floats, labels: Integers, weights: Floats, false_alarms: F
 
 def _on_rows(scored: Scored) -> Floats:
     negatives, positives = (scored.tests.weights[:, None] * (scored.tests.labels == k) for k in (0, 1))
-    won = (outranked(scored.scores[:, :, 0], negatives) * positives).sum(axis=-1)
-    return np.asarray(won / (negatives.sum(axis=-1) * positives.sum(axis=-1)))
+    won, met = contests(scored.scores[:, :, 0], negatives, scored.tests.mixed_groups)
+    pairs = (met * positives).sum(axis=-1)
+    return np.asarray((won * positives).sum(axis=-1) / np.where(pairs > 1e-9, pairs, np.nan))
 
 
 def _formula(law: Law) -> Floats | None:
@@ -46,4 +63,4 @@ def _formula(law: Law) -> Floats | None:
         return np.asarray(ndtr(np.where(gap == 0, 0, gap / np.hypot(deviations[..., 0], deviations[..., 1]))))
 
 
-AUC = Measure("auc", "AUC", _on_rows, _formula)
+AUC = Measure("auc", "AUC", _on_rows, _formula, why_none="only one subject is left to test on")

@@ -8,12 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastslp._core.arrays import Floats, Integers
-from fastslp._core.errors import InputError
+from fastslp._core.errors import InputError, NoFitWarning, warn
 from fastslp._core.parts import Fit
 from fastslp._core.sets import EVERY
 from fastslp._core.storing import Stored
 from fastslp._core.streams import stream_key
+from fastslp.rules._fit import on_rows
 from fastslp.rules._learner import Learner
+from fastslp.rules._pairs import Votes
+from fastslp.rules._planes import pairs_of
+from fastslp.rules._steps import Mapped
 from fastslp.rules._validation import Predictions, batches, spread_of
 from fastslp.sources._dataset import Dataset
 from fastslp.sources._splitters import Folds, chance_of, equal_weights
@@ -46,6 +50,12 @@ class HeldOutScores(NamedTuple):
                 raise InputError(f"a fold has no fit, as {learner.reason(found.code, batch.sets.counts, table.p)}")
         rows, scores = found.pooled()
         return cls(scores, table.y[rows], equal_weights(table.y, table.groups)[rows], float(spread_of(fit, whole)[0]))
+
+    @classmethod
+    def of_learning_rows(cls, table: TableSource, fit: Fit, seed: int) -> "HeldOutScores":
+        """The last resort, as these flatter the fit."""
+        spread = float(spread_of(fit, table.whole(seed))[0])
+        return cls(on_rows(fit.graded, table.X)[0] / spread, table.y, equal_weights(table.y, table.groups), spread)
 
     def threshold(self, sensitivity: float) -> float:
         """The highest at which a new positive subject has that chance of being found, on average."""
@@ -105,11 +115,11 @@ class Calibration(NamedTuple):
         """For scores that have been moved by `offsets`, which start with a zero."""
         return self._replace(intercepts=(self.intercepts - self.slope * offsets).tolist())
 
-    def probabilities(self, decisions: Floats) -> Floats:
-        """[row, class], from a fit's `decisions`."""
+    def probabilities(self, fit: Fit, X: Floats) -> Floats:
+        """[row, class]"""
         from scipy.special import softmax
 
-        return np.asarray(softmax(self.slope * _for_each_class(np.atleast_2d(decisions.T)).T + self.intercepts, axis=1))
+        return np.asarray(softmax(self.slope * _for_each_class(on_rows(fit.graded, X)[0]).T + self.intercepts, axis=1))
 
 
 def _for_each_class(scores: Floats) -> Floats:
@@ -135,8 +145,8 @@ class Shifted(Fit):
         return self.fit.scores(rows, part)[:, -1:] + self.offsets[len(self.offsets) == 2 :, None]
 
     def hyperplanes(self) -> tuple[Floats, Floats] | None:
-        planes = self.fit.hyperplanes() if len(self.offsets) == 2 else None
-        return planes and (planes[0], planes[1] + self.offsets[1])
+        moves = [self.offsets[b] - self.offsets[a] for a, b in pairs_of(len(self.offsets))]
+        return (planes := self.fit.hyperplanes()) and (planes[0], planes[1] + moves)
 
     def save(self, p: int) -> Stored:
         return Stored(self.form, {"offsets": self.offsets}, {"offsets": ("class",)}, [self.fit.save(p)])
@@ -145,6 +155,16 @@ class Shifted(Fit):
     def load(cls, stored: Stored, p: int, classes: int) -> Fit:
         offsets = stored.checked({"offsets": ("class",)}, p, classes)["offsets"]
         return cls(stored.parts[0].restored(Fit, p, classes), offsets)
+
+
+def shifted(fit: Fit, offsets: Floats) -> Fit:
+    """Where pairs vote, each pair's threshold moves."""
+    if len(offsets) > 2 and isinstance(fit, Mapped):
+        return Mapped(fit.first, shifted(fit.fit, offsets))
+    if isinstance(fit, Votes):
+        moves = [np.array([0, offsets[b] - offsets[a]]) for a, b in pairs_of(fit.classes)]
+        return Votes([Shifted(one, move) for one, move in zip(fit.fits, moves, strict=True)], fit.classes)
+    return Shifted(fit, offsets)
 
 
 def checked_priors(priors: Sequence[float], classes: Sequence[object]) -> Floats:
@@ -162,7 +182,7 @@ class Deferred:
 
     def __init__(self, learner: Learner, X: Floats, y: ArrayLike, fit: Fit, seed: int):
         self._waiting: tuple[Learner, Dataset, Fit, int] | None = learner, Dataset(X, y), fit, seed
-        self._found: Calibration | str = ""
+        self._found, self._doubt = Calibration(1.0, []), ""
 
     def __getstate__(self) -> dict[str, object]:
         self._settle()
@@ -172,13 +192,14 @@ class Deferred:
         if waiting := self._waiting:
             learner, rows, fit, seed = waiting
             try:
-                self._found = Calibration.of(HeldOutScores.of(learner, TableSource(rows), fit, seed), through_zero=True)
-            except InputError as cause:
-                self._found = f"There are no probabilities, which need cross-validation: {cause}."
-            self._waiting = None
+                held = HeldOutScores.of(learner, TableSource(rows), fit, seed)
+            except InputError as cause:  # scikit-learn's ensembles count on probabilities from every resample.
+                held = HeldOutScores.of_learning_rows(TableSource(rows), fit, seed)
+                self._doubt = f"The probabilities come from the learning rows, so they are too sure: {cause}."
+            self._found, self._waiting = Calibration.of(held, through_zero=True), None
 
     def get(self) -> Calibration:
         self._settle()
-        if isinstance(self._found, str):
-            raise InputError(self._found)
+        if self._doubt:
+            warn(self._doubt, NoFitWarning)
         return self._found

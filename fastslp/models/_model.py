@@ -9,7 +9,7 @@ from fastslp._core.arrays import Floats, Integers
 from fastslp._core.errors import InputError, NoFitWarning, listing, real_number, warn
 from fastslp._core.parts import Fit
 from fastslp._core.sets import Sets
-from fastslp.models._calibration import Calibration, HeldOutScores, Shifted, checked_priors
+from fastslp.models._calibration import Calibration, HeldOutScores, checked_priors, shifted
 from fastslp.rules._fit import fit_own_sets, on_rows, why_no_fit
 from fastslp.rules._learner import Learner
 from fastslp.sources._table import TableSource
@@ -77,7 +77,7 @@ def calibrated(model: Model, learner: Learner, table: TableSource) -> Model:
         raise InputError(
             f"Held out, {learner} is no better than guessing, so priors alone would decide; leave them out."
         )
-    return model._replace(fit=Shifted(model.fit, offsets), threshold=asked, calibration=calibration.after(offsets))
+    return model._replace(fit=shifted(model.fit, offsets), threshold=asked, calibration=calibration.after(offsets))
 
 
 def decisions(fit: Fit, X: Floats) -> Floats:
@@ -93,8 +93,10 @@ def predictions(fit: Fit, X: Floats) -> Integers:
 
 def in_model_order(table: TableSource, model: Model) -> TableSource:
     """The table with the model's features and classes, by their names."""
+    table = table.with_levels(model.table["reading"].get("found", {}).get("levels", {}))
     for kind, own, wanted in [("feature", table.features, model.features), ("class", table.classes, model.classes)]:
-        if absent := [repr(name) for name in wanted if name not in set(map(str, own))]:
+        present = set(map(str, own))
+        if absent := [repr(name) for name in wanted if name not in present]:
             raise InputError(
                 f"{table.name} lacks the model's {kind} {listing(absent)}; give a table that has them all."
             )

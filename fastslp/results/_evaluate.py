@@ -22,6 +22,19 @@ if TYPE_CHECKING:
 TITLES = {"error": "balanced error", "auc": "AUC", "ppv": "PPV", "npv": "NPV"}
 
 
+class Figure(float):
+    """It prints with three decimals, and with more where those would make it 0 or 1."""
+
+    def __str__(self) -> str:
+        if not (gap := min(abs(self), 1 - abs(self))) > 1e-12:
+            return f"{round(self, 3) + 0.0:.3f}"
+        return f"{self:.{3 if gap >= 0.001 else 1 - math.floor(math.log10(gap))}f}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.{max(1, 1 - math.floor(math.log10(100 * min(share, 1 - share))))}f}%"
+
+
 def classes_of(result: Result) -> list[str]:
     return list(map(str, result.axes("class_error")["class"]))
 
@@ -94,11 +107,10 @@ def explained(result: Result, rows: list[Row], measure: str | None = None) -> It
         levels = {"error": 1 - 1 / classes, "auc": 0.5}
         if classes == 2:
             levels |= {"ppv": prevalence_of(result, row), "npv": 1 - prevalence_of(result, row)}
-        figures = {name: round(row[name], 3) for name in Interval._fields} | {
-            "measure": TITLES.get(row["measure"], row["measure"])
-        }
+        figures: Row = {name: Figure(row[name]) for name in Interval._fields}
+        figures["measure"] = TITLES.get(row["measure"], row["measure"])
         shown = {name: value for name, value in row.items() if has_p or name != "p_value"} | figures
-        yield shown | {"guessing": round(levels.get(row["measure"], math.nan), 3)}
+        yield shown | {"guessing": Figure(levels.get(row["measure"], math.nan))}
 
 
 def differences(result: Result, first: object, second: object, quantity: str) -> Iterator[Row]:
@@ -133,7 +145,7 @@ def further_tables(result: Result) -> dict[str, list[Row]]:
     tables: dict[str, list[Row]] = {}
     tables["Paired differences, first less second, with 95% intervals"] = [
         {"first": first, "second": second, "measure": TITLES[measure]}
-        | {name: round(value, 3) if name in ("difference", "low", "high") else value for name, value in row.items()}
+        | {name: Figure(value) if name in ("difference", "low", "high") else value for name, value in row.items()}
         for first, second in pairs
         for measure in ["error", "auc"][: 1 + (len(classes) == 2)]
         for row in differences(result, first, second, measure)
@@ -157,9 +169,12 @@ def conclusion(result: Result, tolerance: float, measure: str | None = None) -> 
         sentences.append(f"With {describe(labels)}: {verdict}" if labels else verdict)
     if len(classes) == 2 and not isinstance(result.study.get("prevalence"), list):
         whose = "a" if "prevalence" in result.study else "the table's own"
-        sentences.append(f"Predictive values are for {whose} prevalence of {prevalence_of(result, {}):.1%}.")
+        sentences.append(f"Predictive values are for {whose} prevalence of {percent(prevalence_of(result, {}))}.")
     fitted = "the model as it stands" if "model" in result.study else "the rule fitted to all the rows"
-    return " ".join([*sentences, f"Intervals are 95%, for {fitted}, on new subjects like these."])
+    sentences.append(f"Intervals are 95%, for {fitted}, on new subjects like these.")
+    if any("doubts" in source for source in result._sources):
+        sentences.append("But read the notes on the table first: what they name can make these figures untrue.")
+    return " ".join(sentences)
 
 
 def _verdict(result: Result, point: Place, labels: Row, measure: str, tolerance: float) -> str:

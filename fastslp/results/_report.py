@@ -37,7 +37,7 @@ def _table(rows: list[Row]) -> str:
     def cell(name: str, value: object) -> str:
         if isinstance(value, str):
             return f"<td>{escape(value)}</td>"
-        form = ".2g" if name == "p_value" else ".1f" if name.startswith("as ") else ".3f"
+        form = ".2g" if name == "p_value" else ".1f" if name.startswith("as ") else ""
         return (
             f'<td class="number">{"" if isinstance(value, float) and math.isnan(value) else format(value, form)}</td>'
         )
@@ -72,7 +72,7 @@ def methods(result: Result) -> str:
         prevalence = _evaluate.prevalence_of(result, {})
         sentences.append(
             f"The AUC was computed over pairs{folds}, with a score interval from {twice}Newcombe's form of the "
-            f"Hanley-McNeil variance. Predictive values assume a prevalence of {prevalence:.1%}."
+            f"Hanley-McNeil variance. Predictive values assume a prevalence of {_evaluate.percent(prevalence)}."
         )
     if shuffles := len(result.axes("status")["replicate"]) - 1:
         unit = ", by subject" * is_grouped

@@ -137,4 +137,5 @@ def fit(rule: str | Rule, X: ArrayLike, y: ArrayLike, *, seed: int | None = None
         warn(f"{learner.rule} has no fit{where}: {why_no_fit(learner, sets, found, code)}.", NoFitWarning)
     weights, bias = weights_of(found, sets.p, len(classes))
     place = (slice(None) if is_batch else 0, slice(None) if len(classes) > 2 else 0)
-    return Fitted(learner.rule, classes, weights[place], bias[place], sets.seed, _columns_of(X), found)
+    kept = None if learner.is_linear and found.hyperplanes() else found
+    return Fitted(learner.rule, classes, weights[place], bias[place], sets.seed, _columns_of(X), kept)

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from fastslp._core.arrays import Floats
-from fastslp._core.parts import Fit
+from fastslp._core.parts import Fit, decided
 from fastslp._core.sets import EVERY, Sets
 from fastslp._core.storing import Stored
 from fastslp.rules._planes import Planes, pairs_of
@@ -49,6 +49,19 @@ class Votes(Fit):
         out = layout.empty(shape[0] * shape[1], self.classes, layout.padded(m))
         voting.tally(distances.reshape(len(self.fits), len(out), -1), layout.empty(self.classes, layout.LANES), out)
         return np.asarray(out.reshape(*shape, self.classes, -1)[..., :m])
+
+    def graded(self, rows: Floats, part: slice = EVERY) -> Floats:
+        """Votes stop at K - 1, however clear the case. So the winner has 0, and another class its worst defeat."""
+        votes = self.scores(rows, part)
+        defeats = np.full(votes.shape, -1e-9)
+        for (a, b), fit in zip(pairs_of(self.classes), self.fits, strict=True):
+            score = fit.scores(rows, part)[:, :, 0]
+            defeats[:, :, a], defeats[:, :, b] = (
+                np.minimum(defeats[:, :, a], -score),
+                np.minimum(defeats[:, :, b], score),
+            )
+        np.put_along_axis(defeats, decided(votes)[:, :, None], 0, axis=2)
+        return defeats
 
     def hyperplanes(self) -> tuple[Floats, Floats] | None:
         planes = [one for fit in self.fits if (one := fit.hyperplanes())]

@@ -62,6 +62,9 @@ class Mapped(Fit):
     def classify(self, rows: Floats, part: slice = EVERY) -> Integers:
         return self.fit.classify(self.first.apply(rows, part), part)
 
+    def graded(self, rows: Floats, part: slice = EVERY) -> Floats:
+        return self.fit.graded(self.first.apply(rows, part), part)
+
     @property
     def chooses_itself(self) -> bool:
         return self.fit.chooses_itself

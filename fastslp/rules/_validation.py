@@ -84,7 +84,8 @@ class Predictions:
             self.extras.setdefault(name, np.full(len(self.status), np.nan))[places] = fit.extras[name]
         if (fit.status == status.DONE).all():
             scored = scored_at(fit, batch.sets.pool, batch.tested, self.classes)
-            self.scores[places, :, :m], self.predicted[places, :m] = scored.scores[:, -1], scored.predicted[:, -1]
+            scores = scored.fit.graded(scored.tests.rows) if self.with_spreads and self.classes > 2 else scored.scores
+            self.scores[places, :, :m], self.predicted[places, :m] = scores[:, -1], scored.predicted[:, -1]
             if self.with_spreads:
                 self.spread[places] = spread_of(fit, batch.sets)
 
@@ -100,7 +101,8 @@ class Predictions:
 
 
 def spread_of(fit: Fit, sets: Sets) -> Floats:
-    scores = scored_at(fit, *sets.as_table(), len(sets.counts)).scores[:, -1]
+    fit, rows = fit.facing(*sets.as_table())
+    scores = fit.graded(rows)[:, -1]
     centred = scores - scores.mean(axis=2, keepdims=True)
     unit = np.abs(centred).max(axis=(1, 2), keepdims=True).clip(min=1e-300)  # Squares could overflow.
     spread = unit[:, 0, 0] * np.sqrt(np.square(centred / unit).reshape(len(unit), -1).mean(axis=1))

@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastslp._core.arrays import Floats, Integers
-from fastslp._core.errors import InputError
+from fastslp._core.errors import InputError, listing
+from fastslp._core.labels import indicator_names
 from fastslp._core.parts import Fit, Law, Source, Tests, Truth
 from fastslp._core.sets import Sets, labels_of
 from fastslp._core.sizes import Counts, Size, size_label
@@ -54,6 +55,29 @@ class TableSource(Source):
         """Each class's subjects: its groups, or else its rows."""
         return self.class_sizes if self.groups is None else (classes_in(self.y, self.groups) > 0).sum(axis=0)
 
+    @cached_property
+    def mixed_groups(self) -> Integers | None:
+        """The groups, if any has rows of several classes."""
+        return self.groups if self.groups is not None and self.class_units.sum() > self.groups.max() + 1 else None
+
+    def with_levels(self, wanted: Mapping[str, Sequence[str]]) -> "TableSource":
+        """With the indicators of these levels of its categories, where it has other levels or another reference."""
+        own = (self.given._found or {}).get("levels", {})
+        changed = [name for name in wanted if name in own and own[name] != wanted[name]]
+        if not changed:
+            return self
+        given, columns = copy.copy(self.given), dict(zip(self.features, self.given.X.T, strict=True))
+        for name in changed:
+            if unknown := [repr(level) for level in own[name] if level not in wanted[name]]:
+                raise InputError(f"{name!r} holds {listing(unknown)}, a level that the model never saw; correct it.")
+            others = [columns.pop(feature) for feature in indicator_names(name, own[name])]
+            each = dict(zip(own[name], [1 - sum(others), *others], strict=True))
+            for feature, level in zip(indicator_names(name, wanted[name]), wanted[name][1:], strict=True):
+                columns[feature] = each.get(level, 0 * others[0])
+        given.X, given.features, given.p = np.column_stack(list(columns.values())), tuple(columns), len(columns)
+        given._found = given._found and given._found | {"levels": own | {name: wanted[name] for name in changed}}
+        return TableSource(given)
+
     def reordered(self, features: Sequence[str], classes: Sequence[str]) -> "TableSource":
         """With these of its features, and its classes in this order."""
         given, own = copy.copy(self.given), list(map(str, self.classes))
@@ -70,7 +94,7 @@ class TableSource(Source):
         if self.groups is None:
             return self.class_sizes - 1
         rows = classes_in(self.y, self.groups)
-        kept = len(self.classes) if (np.count_nonzero(rows, axis=1) > 1).any() else 1
+        kept = 1 if self.mixed_groups is None else len(self.classes)
         return np.asarray(self.class_sizes - np.sort(rows, axis=0)[-kept:].sum(axis=0))
 
     def counts(self, size: Size) -> Counts:
@@ -169,4 +193,4 @@ class HeldOut(Truth):
         labels = np.full(len(table.classes), -1)
         labels[list(self.classes)] = range(len(self.classes))
         weights = untouched if table.groups is None else untouched.take(units, axis=1) * equal_weights(table.y, units)
-        return Tests(table.rows[None], labels[table.y], weights)
+        return Tests(table.rows[None], labels[table.y], weights, table.mixed_groups)

@@ -17,16 +17,17 @@ from fastslp.engine._grid import Grid
 from fastslp.engine._runner import run
 from fastslp.engine._running import Running
 from fastslp.engine._study import Note, as_label
-from fastslp.measures._auc import outranked, roc_curve
+from fastslp.measures._auc import contests, roc_curve
 from fastslp.models._file import read_model
 from fastslp.models._model import in_model_order
 from fastslp.results._result import Label, Result
 from fastslp.rules._fit import why_no_fit
+from fastslp.rules._learner import Learner
 from fastslp.rules._validation import BATCH_FLOATS, Batch, Predictions, as_it_stands, batches, best_of
 from fastslp.sources._source import Drawable
 from fastslp.sources._splitters import Folds, chance_of, equal_weights, shuffled_labels
 from fastslp.sources._table import TableSource, table_of
-from fastslp.studies._members import RuleStudy
+from fastslp.studies._members import RuleStudy, listed_rules
 from fastslp_kernels.base import status
 
 DEFAULT_RULES = ("blend", "logistic:transform=zscore", "rda:transform=zscore")
@@ -131,12 +132,13 @@ class Evaluate(RuleStudy):
         if (fewest := int(table.class_units.min())) < 2:
             label, unit = table.classes[table.class_units.argmin()], "row" if table.groups is None else "group"
             raise InputError(f"Class {label!r} has only one {unit}, so no fold can both learn and test it; add more.")
-        self.folds = min(self.folds, fewest)
-        self.take_rules(self._default_rules() if rules is None else rules)
-        for learner in (learner for learner in self.learners if learner.is_oracle):
+        # The AUC needs two subjects in a fold.
+        self.folds = min(self.folds, fewest if table.mixed_groups is None else max(2, fewest // 2))
+        given = [Learner(rule) for rule in listed_rules("rules", self._default_rules() if rules is None else rules)]
+        for learner in (learner for learner in given if learner.is_oracle):
             raise InputError(f"{learner} is an oracle, which chooses by the rows that test it; use another option.")
-        if len(self.learners) > 1:
-            self.take_rules([*self.learners, best_of(self.learners)])
+        as_fitted = [learner.for_model() for learner in given]
+        self.take_rules(as_fitted + [best_of(as_fitted)] * (len(as_fitted) > 1))
 
     def _default_rules(self) -> list[str]:
         if sum(sorted(self.counts[0])[-2:]) <= MOST_DEFAULT_BLENDED:
@@ -219,8 +221,9 @@ class Evaluate(RuleStudy):
         values: dict[str, Any] = {"class_error": by_class, "error": mean_in_order(by_class)}
         if classes == 2:
             negatives, positives, scores = shares * (truth == 0), shares * (truth == 1), found.scores[:, 0]
-            won = np.where(truth == 1, outranked(scores, negatives), outranked(-scores, positives)) * shares
-            met = np.where(truth == 1, negatives.sum(axis=1)[:, None], positives.sum(axis=1)[:, None]) * shares
+            mixed = None if self.source.mixed_groups is None else self.source.mixed_groups[found.rows]
+            sides = contests(scores, negatives, mixed), contests(-scores, positives, mixed)
+            won, met = (np.where(truth == 1, *both) * shares for both in zip(*sides, strict=True))
             values["auc"] = won.sum() / (met.sum() or np.nan)
         if not in_full:
             return values

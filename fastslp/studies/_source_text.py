@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from fastslp._core.errors import InputError, unknown
+from fastslp._core.files import PathLike
 from fastslp._core.options import split_text
+from fastslp.sources._dataset import Dataset, as_read
 from fastslp.sources._gaussian import NAMES, Gaussian
 from fastslp.sources._sampling import Contamination
 from fastslp.sources._source import Drawable
@@ -19,6 +21,7 @@ FAMILIES = ("spherical", "intrinsic", "equicorrelated", "autoregressive", "trunk
 MODELS = (*NAMES, Waveform.name, *FAMILIES)
 # A list here is not a sweep.
 LIST_OPTIONS = ("means", "covariance", "drop", "classes", "use", "missing", "categorical", "positive")
+_FROM_THE_MODEL = ("use", "classes", "exact_labels", "positive", "categorical", "impute")
 
 
 def parse_source(text: str) -> dict[str, Any]:
@@ -54,6 +57,8 @@ def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Drawable:
             raise unknown("source", name.partition(":")[0], [*MODELS, "or a table's path"])
         if isinstance(options.get("labels"), str | os.PathLike):
             options["labels"] = folder / Path(options["labels"]).expanduser()
+        if "like" in options:
+            return read_like(path, folder / Path(str(options.pop("like"))).expanduser(), options)
         return call_with(read_table, options | {"table": path}, "a table")
     if options.get("model") == Waveform.name:
         for name in options.keys() - {"model"}:
@@ -77,6 +82,22 @@ def make_source(given: Mapping[str, Any], folder: Path = Path()) -> Drawable:
     else:
         raise unknown("model", name, MODELS)
     return model.contaminated(**spoiled) if spoiled else model
+
+
+def read_like(table: PathLike, like: PathLike, options: Mapping[str, Any]) -> Dataset:
+    """A table with labels, read as was the table of the model in the file `like`."""
+    from fastslp.models._file import read_model
+    from fastslp.tables._features import read_labelled
+    from fastslp.tables._table import read_table
+
+    for name in options.keys() & _FROM_THE_MODEL:
+        raise InputError(f"The model remembers how its table was read; leave out --{name.replace('_', '-')}.")
+    for name in options.keys() - inspect.signature(read_table).parameters.keys():
+        raise unknown("option of a table:", name, inspect.signature(read_table).parameters)
+    model, own = read_model(like), {name: value for name, value in options.items() if name != "table"}
+    rows = read_labelled(table, model.features, model.table["reading"], model.classes, **own)
+    paths = {"table": table, "like": like} | ({"labels": own["labels"]} if "labels" in own else {})
+    return as_read(rows, rows._assumed, own | {name: os.fspath(path) for name, path in paths.items()})
 
 
 def _by_auc(family: Callable[..., Gaussian], options: dict[str, Any], title: str) -> Gaussian:

@@ -15,11 +15,12 @@ import numpy as np
 
 from fastslp._core.arrays import Floats
 from fastslp._core.errors import InputError, TableWarning, listing, warn
+from fastslp._core.labels import indicator_names
 from fastslp.sources._dataset import Dataset, as_read
 from fastslp.tables._columns import Column, Columns, Field, line_list, missing_codes
 from fastslp.tables._examples import Examples, Labels
 from fastslp.tables._label_file import join_labels
-from fastslp.tables._levels import Values, indicator_names
+from fastslp.tables._levels import Values
 from fastslp.tables._numbers import as_text, lacks_label, meaning, tidy
 from fastslp.tables._reading import read_columns
 from fastslp.tables._subjects import find_group, find_subjects, read_groups
@@ -138,7 +139,7 @@ def read_labelled(
         columns, [j for j in sorted(others) if Field(columns, j) != label_in], read.texts, tell=group_in is None
     )
     values, levels = model.values(columns, chosen, rows, decimal, missing)
-    groups = group_in and read_groups(group_in, group_pattern, read.texts)
+    groups = group_in and read_groups(group_in, group_pattern, read.texts, asked=group is not None)
     dropping = stored.get("drop_missing", False) if drop_missing is None else drop_missing
     impute = stored.get("impute")
     examples = Examples.complete(values, read, group_in, groups, impute=impute, drop_missing=dropping)

@@ -34,10 +34,6 @@ def holds_levels(columns: Columns, j: int) -> bool:
     return not any(len(text) > 60 or _MEASURED.search(text) for text in map(as_text, set(columns.cells[j])))
 
 
-def indicator_names(name: str, levels: Sequence[str]) -> list[str]:
-    return [f"{name}={level}" for level in levels[1:]]
-
-
 class Values:
     """The chosen rows of the features: numbers, or the levels of the `categories`, which may be known beforehand."""
 

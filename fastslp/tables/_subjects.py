@@ -27,11 +27,13 @@ def find_group(columns: Columns, label: Field | None, group: Column | None, patt
     return Field(table, table.find_one(group, "--group"))
 
 
-def read_groups(field: Field, pattern: str | None, labels: Sequence[str | None]) -> list[str | None]:
+def read_groups(
+    field: Field, pattern: str | None, labels: Sequence[str | None], *, asked: bool = True
+) -> list[str | None]:
     """Each row's group, or None if it is missing. `pattern` picks it out of the cell: its first brackets, if any."""
     texts = [None if lacks_number(cell) else as_text(cell) for cell in field.cells]
     groups = [text and name_key(text) for text in texts] if pattern is None else _parts(field, texts, pattern)
-    if len(set(groups)) == len(groups):
+    if asked and len(set(groups)) == len(groups):
         found = _find_stem(field.cells, labels)
         remedy = f"--group-pattern '{found[0]}' gives {found[1]:,} subjects" if found else "see --group-pattern"
         warn(

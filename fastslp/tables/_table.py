@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastslp._core.errors import InputError, TableWarning, listing, warn
+from fastslp._core.labels import indicator_names
 from fastslp.sources._dataset import Dataset, as_read
 from fastslp.tables._columns import Column, Field, missing_codes
 from fastslp.tables._examples import Examples, Labels, counted
 from fastslp.tables._label_file import join_labels
-from fastslp.tables._levels import Values, holds_levels, indicator_names
+from fastslp.tables._levels import Values, holds_levels
 from fastslp.tables._reading import read_columns
 from fastslp.tables._roles import Roles
 from fastslp.tables._subjects import find_group, read_groups
@@ -132,8 +133,16 @@ def read_table(
             "took {} as missing": coded and f"{listing(codes)} in {counted(coded, 'cell')}",
         },
     )
+    found = {
+        "named": columns.headings is not None,
+        "label": roles.label.heading,
+        "group": group_in and group_in.heading,
+        "constant": [j + 1 for j in values.features if j in roles.dropped],
+        "classes": sorted(set(examples.y)),
+        "levels": {columns.names[j]: levels[j] for j in levels},
+    }
     if columns.is_frame or roles.label.table.is_frame:
-        return as_read(dataset, assumed)
+        return as_read(dataset, assumed, None, found)
 
     further = {
         "use": [j + 1 for j in roles.used],
@@ -160,14 +169,6 @@ def read_table(
         "encoding": encoding,
         "skip": int(skip),
     } | {name: value for name, value in further.items() if value}
-    found = {
-        "named": columns.headings is not None,
-        "label": roles.label.heading,
-        "group": group_in and group_in.heading,
-        "constant": [j + 1 for j in values.features if j in roles.dropped],
-        "classes": sorted(set(examples.y)),
-        "levels": {columns.names[j]: levels[j] for j in levels},
-    }
     return as_read(dataset, assumed, reading, found)
 
 

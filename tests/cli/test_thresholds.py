@@ -139,5 +139,42 @@ def test_an_estimators_probabilities_are_calibrated_and_its_pickle_holds_no_rows
     stored = pickle.dumps(fs.estimators.RuleClassifier("euclidean", random_state=1).fit(X, y))
     assert len(stored) < X.nbytes / 4
     np.testing.assert_allclose(pickle.loads(stored).predict_proba([[0], [2.5]])[:, 1], expit([-2, 3]), atol=0.03)
-    with pytest.raises(fs.InputError, match="only one row"):
-        fs.estimators.RuleClassifier("euclidean").fit([[0], [1], [2]], [0, 1, 1]).predict_proba([[0]])
+
+
+THREE = fs.Gaussian([[0, 0], [2, 0], [0, 2]], [1, 1])
+
+
+@pytest.mark.parametrize("rule", ["fisher", "fisher:select=2", "lda"])
+def test_three_classes_get_the_true_probabilities_and_priors(command, rule):
+    X, y = THREE.draw(3000, seed=1)
+    new = np.random.default_rng(2).normal(0.7, 1.5, (400, 2))
+    pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "class": np.array(list("xyz"))[y]}).to_csv("t.csv", index=False)
+    pd.DataFrame(new, columns=["a", "b"]).to_csv("new.csv", index=False)
+    likelihoods = np.exp(-np.square(new[:, None] - THREE.means).sum(axis=2) / 2)
+    for priors in (None, [0.96, 0.03, 0.01]):
+        flags = ["--priors", ",".join(map(str, priors))] if priors else []
+        assert command("fit", "t.csv", "--rule", rule, "--out", "m.h5", "--seed", 1, "--overwrite", *flags)[0] == 0
+        found = pd.DataFrame(json.loads(command("predict", "m.h5", "new.csv", "--scores", "--format", "json")[1]))
+        true = likelihoods * (priors or 1)
+        true /= true.sum(axis=1, keepdims=True)
+        # A log-odds has a standard error of about 0.06 here, which is at most 0.015 of probability.
+        assert np.abs(found.filter(like="probability:").to_numpy() - true).mean() < 0.015
+        clear = true.max(axis=1) > 0.6
+        assert (found["predicted"][clear] == np.array(list("xyz"))[true.argmax(axis=1)][clear]).all()
+        terms = pd.DataFrame(json.loads(command("show", "m.h5", "--format", "json")[1]))
+        constant = terms[terms["feature"].isna()]["weight"].iloc[0] / terms["weight"].iloc[0]
+        assert constant == pytest.approx(-1 + (np.log(0.03 / 0.96) / 2 if priors else 0), abs=0.15)
+
+
+def test_ensembles_get_probabilities_from_a_resample_that_has_no_folds():
+    X, y = MODEL.draw("12+1", seed=1)
+    model = fs.estimators.RuleClassifier("euclidean").fit(X, y)
+    with pytest.warns(fs.NoFitWarning, match="too sure"):
+        assert (model.predict_proba(X).argmax(axis=1) == model.predict(X)).all()
+
+
+def test_an_estimator_without_a_calibration_has_no_predict_proba():
+    model = fs.estimators.RuleClassifier("euclidean")
+    assert hasattr(model, "predict_proba")
+    model.classes_, model.coef_, model.intercept_ = np.array(["a", "b"]), np.ones((1, 1)), np.zeros(1)
+    assert model.predict([[-1], [1]]).tolist() == ["a", "b"] and not hasattr(model, "predict_proba")

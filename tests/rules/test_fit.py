@@ -1,3 +1,5 @@
+import dataclasses
+
 import naive
 import numpy as np
 import pandas as pd
@@ -65,3 +67,8 @@ def test_a_frame_must_keep_its_columns():
     assert fitted.predict(frame).tolist() == fitted.predict(frame.to_numpy()).tolist() == [0, 0, 1, 1]
     with pytest.raises(fs.InputError, match="in order"):
         fitted.predict(frame[["v", "u"]])
+
+
+def test_a_linear_fit_predicts_by_its_weights_as_they_are_now():
+    fitted = fs.fit("euclidean", [[0], [2], [4], [6]], list("aabb"))
+    assert dataclasses.replace(fitted, bias=fitted.bias + 100).predict([[0]]).tolist() == ["b"]

@@ -1,6 +1,7 @@
 import json
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 
 import fastslp as fs
+from fastslp.measures._auc import contests
 from fastslp.results import _intervals
 from fastslp.rules import Custom
 from fastslp.sources._splitters import Folds, Subsample, chance_of, shuffled_labels
@@ -265,3 +267,54 @@ def test_blend_is_a_default_rule_unless_it_would_be_slow():
     assert Evaluate(TABLE).members == ["blend", "logistic:transform=zscore", "rda:transform=zscore", "best"]
     with pytest.warns(fs.FastslpWarning, match="blend is slow"):
         assert "blend" not in Evaluate(fs.Dataset(*MODEL.draw(501, seed=1))).members
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3), st.integers(0, 2)), min_size=2, max_size=12))
+def test_a_row_does_not_meet_its_own_subject(rows):
+    scores, groups, weights = np.array(rows).T
+    meets = (groups[:, None] != groups) * weights
+    won, met = contests(np.stack([scores, -scores]) * 1.0, weights[None] * 1.0, groups)
+    for side, sign in enumerate((1, -1)):
+        assert won[side] == pytest.approx((meets * (1 + sign * np.sign(scores[:, None] - scores)) / 2).sum(axis=1))
+        assert met[side] == pytest.approx(meets.sum(axis=1))
+
+
+def test_the_auc_of_paired_rows_is_that_between_subjects():
+    found, rng, groups = [], np.random.default_rng(1), np.repeat(np.arange(12), 2)
+    for seed in range(60):
+        X = (3 * rng.normal(size=12)[groups] + np.tile([0, 1], 12))[:, None]  # Within a subject the order is sure.
+        table = fs.Dataset(X, np.tile([0, 1], 12), groups=groups)
+        curve = fs.learning_curve(table, ["euclidean"], [4], measures=["auc"], replicates=20, seed=seed)
+        found.append([fs.evaluate(table, ["euclidean"], seed=seed)["auc"].item(), curve["auc"].mean()])
+    for values in np.transpose(found):
+        assert_mean(values, ndtr(1 / np.sqrt(18)))
+
+
+def test_a_perceptron_is_evaluated_as_it_would_be_fitted():
+    plain, off, _ = fs.evaluate(TABLE, ["perceptron", "perceptron:balance=off"], seed=1)["error"]
+    assert plain == fs.evaluate(TABLE, ["perceptron:balance=on"], seed=1)["error"][0] != off
+
+
+def test_a_rare_prevalence_is_not_printed_as_zero(command):
+    pd.DataFrame(TABLE.X, columns=list("abcd")).assign(label=TABLE.y).to_csv("t.csv", index=False)
+    _, table, notes = command("evaluate", "t.csv", "--rule", "fisher", "--prevalence", 0.0002, "--report", "r.html")
+    assert "prevalence of 0.020%" in notes and "0.020%" in Path("r.html").read_text()
+    assert [line.split()[-1] for line in table.splitlines()[-2:]] == ["0.00020", "0.99980"]
+
+
+def test_a_model_meets_a_category_with_another_reference_and_its_study_file_runs(command):
+    rng = np.random.default_rng(1)
+    for name, shares in {"old.csv": [0.6, 0.3, 0.1], "new.csv": [0.2, 0.2, 0.6]}.items():
+        site = rng.choice(list("abc"), 200, p=shares)
+        ill = (site == "b") + rng.normal(size=200) / 2 > 0.5
+        frame = pd.DataFrame({"x": rng.normal(size=200), "site": site, "label": np.where(ill, "ill", "well")})
+        frame.to_csv(name, index=False)
+    assert command("fit", "old.csv", "--rule", "fisher", "--out", "m.h5")[0] == 0
+    assert command("evaluate", "new.csv", "--model", "m.h5", "--out", "e.h5")[0] == 0
+    stored = fs.load("e.h5")
+    Path("study.toml").write_text(stored.study_file())
+    tables = fs.read_table("new.csv"), fs.read_table(frame)
+    for again in [fs.run_study("study.toml"), *(fs.evaluate(one, model="m.h5") for one in tables)]:
+        assert again["error"] == stored["error"] < 0.3 and again["auc"] == stored["auc"]
+    with pytest.raises(fs.InputError, match="'d', a level that the model never saw"):
+        fs.evaluate(fs.read_table(frame.replace("a", "d")), model="m.h5")

@@ -239,3 +239,8 @@ def test_a_fingerprint_follows_a_users_modules_and_meets_each_function_once(tmp_
         return fingerprint(made("def f():\n    import statistics\n    return statistics.g30()"))
 
     assert first_line(1) == first_line(1) != first_line(2)
+
+
+def test_sets_of_the_same_words_differ():
+    assert fingerprint({(1, 2), (3, 4)}) != fingerprint({(1, 4), (3, 2)})
+    assert fingerprint([{1}, 2]) != fingerprint([{1, 2}])
