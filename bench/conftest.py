@@ -1,5 +1,6 @@
 """Times each job beside its peers, in turn and on one core, and prints the ratios."""
 
+import json
 import math
 import os
 import time
@@ -7,6 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from llvmlite.binding import get_host_cpu_name
 from racing import ALL_CORES, peak_flops
 from threadpoolctl import threadpool_limits
 
@@ -15,11 +17,22 @@ if ALL_CORES:
     os.sched_setaffinity(0, {max(ALL_CORES)})
 os.environ["JAX_ENABLE_X64"] = "1"
 
+STORED = Path(__file__).with_name("ratios.json")
+CPU = os.environ.get("NUMBA_CPU_NAME") or get_host_cpu_name()
+LEAST_SHARE = 0.7  # Of a stored ratio. Each side's time varies by up to 20% between runs.
+
 _ROWS, _LINES = [], []
 
 
 def pytest_addoption(parser):
     parser.addoption("--tables", type=Path, help="a folder of tables, for the cases on real data")
+    parser.addoption("--check-ratios", action="store_true", help="fail a job whose ratio is well below the stored one")
+    parser.addoption("--store-ratios", action="store_true", help="store this run's ratios, for this kind of CPU")
+
+
+def _stored():
+    """Ratios by the CPU that the kernels are compiled for, and then by job."""
+    return json.loads(STORED.read_text(encoding="utf-8")) if STORED.exists() else {}
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +48,7 @@ def report():
 
 
 @pytest.fixture
-def race(benchmark):
+def race(benchmark, request):
     """race(job, ours, peers, target=...) times each Side, and returns their answers: ours, and the peers' by name.
 
     The ratio is the fastest peer's best time per unit over ours. `flops` is the useful arithmetic in one unit.
@@ -58,6 +71,10 @@ def race(benchmark):
         share = flops / own / peak_flops() if flops else None
         benchmark.extra_info.update(seconds_per_unit={"fastslp": own, **seconds}, share_of_peak=share)
         _ROWS.append((job, unit, own, best, seconds[best], target, share, family))
+        if request.config.getoption("--check-ratios"):
+            stored, ratio = _stored().get(CPU, {}).get(job), seconds[best] / own
+            assert stored, f"No ratio is stored for {job} on {CPU}; run --store-ratios before the change."
+            assert ratio >= LEAST_SHARE * stored, f"{job} has fallen from {stored} to {ratio:.3g} times the peer."
         return answer, answers
 
     return run
@@ -66,6 +83,13 @@ def race(benchmark):
 def _duration(seconds):
     scale, name = next((pair for pair in [(1, "s"), (1e-3, "ms"), (1e-6, "µs")] if seconds >= pair[0]), (1e-9, "ns"))
     return f"{seconds / scale:.3g} {name}"
+
+
+def pytest_sessionfinish(session):
+    if session.config.getoption("--store-ratios"):
+        stored = _stored()
+        stored.setdefault(CPU, {}).update({job: float(f"{theirs / own:.3g}") for job, _, own, _, theirs, *_ in _ROWS})
+        STORED.write_text(json.dumps(stored, indent=1, sort_keys=True) + "\n", encoding="utf-8")
 
 
 def pytest_terminal_summary(terminalreporter):
