@@ -13,6 +13,7 @@ from fastslp_kernels.base.layout import LANES
 from fastslp_kernels.base.vector import splat, total
 
 ALL_CORES = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
+DTYPES = {"double": np.float64, "single": np.float32}
 
 
 class Side(NamedTuple):

@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 from peers import network
-from racing import Side
+from racing import DTYPES, Side
 
 import fastslp as fs
 from fastslp.rules import Network
@@ -13,25 +13,24 @@ from fastslp_kernels.base import layout
 ITERATIONS, STEP = 500, 0.05
 
 
-@pytest.mark.parametrize("peer", ["JAX", "scikit-learn"])
 @pytest.mark.parametrize(("rows", "hidden"), [(270, 4), (2700, 6), (13500, 10)])
-def test_network(race, rows, hidden, peer):
+@pytest.mark.parametrize(("peer", "precision"), [("JAX", "double"), ("JAX", "single"), ("scikit-learn", "double")])
+def test_network(race, peer, precision, rows, hidden):
     X, y = fs.Gaussian.named("three-class").draw(rows // 3, seed=1)
     X = (X - X.mean(axis=0)) / X.std(axis=0)
-    trainer = Trainer(
-        Network(hidden=hidden, coding="ordered", iterations=ITERATIONS, step=STEP, transform="none"), 2, 3
-    )
+    options = {"coding": "ordered", "iterations": ITERATIONS, "step": STEP, "transform": "none"}
+    trainer = Trainer(Network(hidden=hidden, precision=precision, **options), 2, 3)
     start, targets, units = trainer.shape.start(1, 0, 0), trainer.codes[y, 0], rows * ITERATIONS
     part = Part.balanced(layout.pad(X), np.arange(rows), y)
     if peer == "JAX":
         runs = {
-            f"JAX, {form}": network.with_jax(X, targets, start, hidden, STEP, ITERATIONS, form)
+            f"JAX, {form}": network.with_jax(X, targets, start, hidden, STEP, ITERATIONS, form, DTYPES[precision])
             for form in ("rows", "columns", "elementwise")
         }
     else:
         runs = {"MLPRegressor": partial(network.with_scikit_learn, X, targets, hidden, ITERATIONS)}
     ours, theirs = race(
-        f"Network, {rows} rows, h = {hidden}",
+        f"Network, {precision}, {rows} rows, h = {hidden}, beside {peer}",
         Side(lambda: trainer.unstopped(start, part).training_mse[-1], units),
         {name: Side(run, units) for name, run in runs.items()},
         target=3 if peer == "JAX" else 10,

@@ -44,6 +44,7 @@ vars(_released)["Network"] = collections.namedtuple("Network", "mean scale hidde
 
 class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     random_state: _RandomState
+    precision = "double"  # Of one that was pickled before it had the parameter.
     _fit: Fit | None = None  # Without it, `coef_` and `intercept_` are the fit.
 
     def _rule(self) -> str | Rule:
@@ -202,6 +203,7 @@ class SLPClassifier(_Classifier):
         start: A rule to start from, or weights with the bias last.
         stop: Keep the "last" iteration, the best in "cv", or the first that exceeds the "margin".
         margin: The one that `stop="margin"` waits for.
+        precision: "single" trains faster than "double".
         random_state: The seed, or a `RandomState` to draw it from.
 
     Examples:
@@ -225,12 +227,13 @@ class SLPClassifier(_Classifier):
         guard: bool = False,
         stop: str = "last",
         margin: float = 0.0,
+        precision: str = "double",
         random_state: _RandomState = None,
     ):
         self.feature_transform, self.activation, self.targets = feature_transform, activation, targets
         self.step, self.growth, self.iterations, self.decay, self.guard = step, growth, iterations, decay, guard
         self.init, self.start, self.random_state = init, start, random_state
-        self.stop, self.margin = stop, margin
+        self.stop, self.margin, self.precision = stop, margin, precision
 
     def _rule(self) -> Rule:
         return Perceptron(**self._options())
@@ -250,6 +253,7 @@ class SLPClassifierCV(_Classifier):
         iterations: The most batch steps.
         decay: The penalty on the weights.
         guard: Undo a step that raises the cost, and halve the step size.
+        precision: "single" trains faster than "double".
 
     Examples:
         >>> X, y = fs.Gaussian.spherical(2, 4).draw(20, seed=1)
@@ -270,9 +274,11 @@ class SLPClassifierCV(_Classifier):
         iterations: int = 300,
         decay: float = 0.0,
         guard: bool = False,
+        precision: str = "double",
     ):
         self.feature_transform, self.activation, self.targets = feature_transform, activation, targets
         self.step, self.growth, self.iterations, self.decay, self.guard = step, growth, iterations, decay, guard
+        self.precision = precision
 
     def _rule(self) -> Rule:
         return PerceptronCV(**self._options())
@@ -294,6 +300,7 @@ class NetworkClassifier(_Classifier):
         iterations: The most batch steps.
         stop: Keep the "best" iteration, the "last", or the best before a run without improvement ("patience").
         patience: The length of that run.
+        precision: "single" trains faster than "double".
         random_state: The seed, or a `RandomState` to draw it from.
 
     Attributes:
@@ -318,12 +325,13 @@ class NetworkClassifier(_Classifier):
         iterations: int = 500,
         stop: str = "best",
         patience: int = 10,
+        precision: str = "double",
         random_state: _RandomState = None,
     ):
         self.hidden, self.coding, self.targets = hidden, coding, targets
         self.feature_transform, self.random_state = feature_transform, random_state
         self.optimiser, self.step, self.iterations = optimiser, step, iterations
-        self.stop, self.patience = stop, patience
+        self.stop, self.patience, self.precision = stop, patience, precision
 
     def _rule(self) -> Rule:
         return Network(**self._options())

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.neural_network import MLPRegressor
 
 
-def with_jax(X, targets, start, hidden, step, iterations, layout):
+def with_jax(X, targets, start, hidden, step, iterations, layout, dtype):
     """iRprop- in one compiled loop. Returns the function that trains, and gives the last mean squared error."""
     p = X.shape[1]
 
@@ -36,7 +36,7 @@ def with_jax(X, targets, start, hidden, step, iterations, layout):
         state = weights, jnp.zeros_like(weights), jnp.full_like(weights, step)
         return loss(jax.lax.fori_loop(0, iterations, iterate, state)[0], X, targets)
 
-    arrays = [jnp.asarray(values) for values in (start, X if layout == "rows" else X.T, targets)]
+    arrays = [jnp.asarray(values, dtype) for values in (start, X if layout == "rows" else X.T, targets)]
     return lambda: float(train(*arrays))
 
 

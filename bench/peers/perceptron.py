@@ -19,21 +19,22 @@ def with_numpy(model, replicates, step, iterations):
     return np.concatenate(errors)
 
 
-def with_jax(model, replicates, step, iterations, batched):
+def with_jax(model, replicates, step, iterations, batched, dtype):
     """Returns the function that runs the study, so that it compiles once."""
-    n, targets = 2 * model.size, jnp.asarray(model.y, float)
+    n, targets = 2 * model.size, jnp.asarray(model.y, dtype)
+    root, row_means = (jnp.asarray(one, dtype) for one in (model.root, model.row_means))
 
     def replicate(key):
-        X = jax.random.normal(key, (n, model.p))
-        X = (X if model.spherical else X @ model.root) + model.row_means
+        X = jax.random.normal(key, (n, model.p), dtype)
+        X = (X if model.spherical else X @ root) + row_means
         mean = X.mean(axis=0)
-        rows = jnp.concatenate([X - mean, jnp.ones((n, 1))], axis=1)
+        rows = jnp.concatenate([X - mean, jnp.ones((n, 1), dtype)], axis=1)
 
         def descend(_, weights):
             output = jax.nn.sigmoid(rows @ weights)
             return weights + (step / n * (targets - output) * output * (1 - output)) @ rows
 
-        weights = jax.lax.fori_loop(0, iterations, descend, jnp.zeros(model.p + 1))
+        weights = jax.lax.fori_loop(0, iterations, descend, jnp.zeros(model.p + 1, dtype))
         w, bias = weights[:-1], weights[-1] - mean @ weights[:-1]
         scores = (model.means @ w + bias) / jnp.sqrt(w @ w if model.spherical else w @ model.covariance @ w)
         return jax.scipy.special.ndtr(scores * jnp.array([1, -1])).mean()

@@ -117,6 +117,7 @@ class NetworkFlags:
     stop: Annotated[str | None, Option(metavar="best|last|patience", help="Which weights to keep.")] = None
     patience: Annotated[int | None, Option(help="Iterations without improvement that end training; 10.")] = None
     transform: Annotated[str | None, Option(metavar="zscore|none", help="Fitted within each fold.")] = None
+    precision: Annotated[str | None, Option(metavar="double|single", help="single trains faster.")] = None
 
 
 @dataclass(frozen=True)

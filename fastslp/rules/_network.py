@@ -15,6 +15,7 @@ from fastslp._core.stopping import check_stop
 from fastslp._core.storing import Axes, Stored
 from fastslp.rules._network_training import STOPS, Part, Run, Scaling, Shape, Stop, Trainer
 from fastslp.rules._planes import as_scores
+from fastslp.rules._precision import Precision
 from fastslp.rules._rule import Rule
 from fastslp.sources._splitters import chance_of
 from fastslp_kernels.base import layout, status
@@ -51,6 +52,7 @@ class Network(Rule):
             without improvement ("patience").
         patience: The length of that run.
         transform: "zscore" or "none", fitted within each fold.
+        precision: "single" trains faster than "double".
 
     Examples:
         >>> X, y = fs.Gaussian.named("three-class").draw(20, seed=1)
@@ -70,6 +72,7 @@ class Network(Rule):
     stop: Stop = "best"
     patience: Count = Field(10, description="a whole number of iterations, 1 or more")
     transform: Literal["zscore", "none"] = "zscore"
+    precision: Precision = "double"
 
     @classmethod
     def _title(cls) -> str:

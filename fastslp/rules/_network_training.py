@@ -8,6 +8,7 @@ import numpy as np
 
 from fastslp._core.arrays import Floats, Integers
 from fastslp._core.stopping import WORK_PER_CALL, check_stop
+from fastslp.rules._precision import check_units, stored_in
 from fastslp.sources._splitters import Folds, no_chance
 from fastslp_kernels.base import layout, philox
 from fastslp_kernels.data import moments
@@ -41,8 +42,8 @@ class Shape(NamedTuple):
         return 3 * self.weights + 30 * (self.hidden + self.outputs)
 
     def work(self) -> network.Work:
-        sums = layout.empty(layout.padded(self.weights), layout.LANES)
-        return network.Work(layout.empty(self.hidden, network.TILE), layout.empty(self.outputs, network.TILE), sums)
+        sums = layout.zeros(layout.padded(self.weights), layout.LANES)
+        return network.Work(layout.zeros(self.hidden, network.TILE), layout.zeros(self.outputs, network.TILE), sums)
 
     def start(self, key: int, replicate: int, fold: int) -> Floats:
         """Uniform within 0.5 of zero. Past 16 inputs a unit's range narrows, so that it does not start saturated."""
@@ -145,14 +146,17 @@ class Trainer:
     def _run(self, start: Floats, training: Part, validation: Part, guide: Floats | None) -> Run:
         options, shape, end = self.options, self.shape, self.options.iterations + 1
         scaling = training.scaling(shape.p, options.transform)
-        tiles = training.tiles(scaling, self.codes), validation.tiles(scaling, self.codes)
+        tiles = [part.tiles(scaling, self.codes) for part in (training, validation)]
+        check_units(options.precision, tiles[0].inputs[None])
+        tiles = [network.Tiles(*(stored_in(options.precision, one) for one in part)) for part in tiles]
         kept, (gradient, previous, steps) = layout.zeros(2, len(STOPS), layout.padded(shape.weights))
         kept[network_training.LAST, : shape.weights], steps[:] = start, options._step_for(shape.p)
         kept_at, (training_mse, validation_mse) = np.zeros(len(STOPS), np.int64), np.empty((2, end))
         state = network_training.State(kept, kept_at, gradient, previous, steps, training_mse, validation_mse)
         guide = validation_mse if guide is None else guide
         rows = network.TILE * sum(len(part.inputs) for part in tiles)
-        length, work = max(1, WORK_PER_CALL // (rows * shape.work_per_row)), shape.work()
+        length = max(1, WORK_PER_CALL // (rows * shape.work_per_row))
+        work = network.Work(*(stored_in(options.precision, one) for one in shape.work()))
         rprop = options.optimiser == "rprop"
         for first in range(0, end, length):
             check_stop()

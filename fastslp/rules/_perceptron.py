@@ -14,6 +14,7 @@ from fastslp._core.sets import Sets
 from fastslp._core.sizes import Counts
 from fastslp.rules import _stops
 from fastslp.rules._planes import Planes
+from fastslp.rules._precision import Precision
 from fastslp.rules._rule import Rule
 from fastslp.rules._text import as_rule
 from fastslp.rules._training import PATH_CHUNK, Training
@@ -21,6 +22,8 @@ from fastslp.rules._transforms import Transform
 from fastslp_kernels.base import layout, philox
 
 Stop = Literal["last", "cv", "margin", "oracle"]
+
+MOST_SINGLE_ITERATIONS, MOST_SINGLE_GROWTH = 2000, 10_000
 
 
 class Perceptron(Rule):
@@ -42,6 +45,7 @@ class Perceptron(Rule):
         stop: Keep the "last" iteration, the best in 5-fold "cv", the first that exceeds the "margin", or the best by
             the true error ("oracle").
         margin: The one that `stop="margin"` waits for.
+        precision: "single" trains faster, for up to 2,000 iterations and a step that grows at most 10,000-fold.
         transform: As for any rule, but "centre" by default.
 
     Examples:
@@ -63,6 +67,7 @@ class Perceptron(Rule):
     balance: bool = False
     stop: Stop = "last"
     margin: NotNegative = 0.0
+    precision: Precision = "double"
 
     @field_validator("targets", mode="before")
     @classmethod
@@ -99,7 +104,16 @@ class Perceptron(Rule):
             raise InputError("A perceptron's margin has no effect without stop=margin; add that, or remove it.")
         if self.stop == "cv" and self._is_oracle:
             raise InputError("stop=cv cannot start from an oracle, as a fold has no true error; use another start.")
+        if self.precision == "single" and (cause := self._why_not_single()):
+            raise InputError(f"With {cause}, single precision would change the result; use precision=double.")
         return self
+
+    def _why_not_single(self) -> str | None:
+        if self.iterations > MOST_SINGLE_ITERATIONS:
+            return f"over {MOST_SINGLE_ITERATIONS:,} iterations"
+        if self.iterations * math.log(self.growth) > math.log(MOST_SINGLE_GROWTH):
+            return f"a step that grows over {MOST_SINGLE_GROWTH:,}-fold"
+        return None if self.step == "auto" or 1e-12 <= self.step <= 1e4 else "a step outside 1e-12 to 1e4"
 
     @property
     def _target_values(self) -> tuple[float, float]:

@@ -12,6 +12,7 @@ from fastslp._core.parts import Map
 from fastslp._core.sets import Sets
 from fastslp._core.stopping import WORK_PER_CALL, check_stop
 from fastslp.rules._planes import Planes, scores_at
+from fastslp.rules._precision import check_units, stored_in
 from fastslp.rules._steps import Frame
 from fastslp.rules._transforms import Invertible
 from fastslp_kernels.base import layout, status
@@ -105,6 +106,10 @@ class Training:
         if form == perceptron.GRAM and gain and not rule.guard:
             self._state = _in_lanes(self._state, sets.n)
             self._train, self._goals = perceptron_lanes.train, layout.pad(np.repeat(self._goals, layout.LANES, axis=1))
+        check_units(rule.precision, sets.rows)
+        trained = {name: getattr(self._state, name) for name in ("matrix", "unknowns", "scores")}
+        self._state = self._state._replace(**{name: stored_in(rule.precision, one) for name, one in trained.items()})
+        self._goals = stored_in(rule.precision, self._goals)
 
     def _starting_point(self, original: Sets, noise: Floats | None) -> tuple[Floats, layout.Codes]:
         start, p = layout.zeros(len(original), layout.padded(original.p + 1)), original.p
@@ -153,7 +158,7 @@ class Training:
         sets, state, marks = self.sets, self._state, np.asarray(checkpoints, np.int64)
         path = Planes.blank(sets, planes=marks.size)
         path.status = self.status.copy()
-        work = layout.zeros(4, max(state.scores.shape[1], state.unknowns.shape[1]))
+        work = stored_in(self.rule.precision, layout.zeros(4, max(state.scores.shape[1], state.unknowns.shape[1])))
         fixed = self._settings, self._goals, sets.rows, self._start, sets.p, state
         budget = max(1, WORK_PER_CALL // (2 * state.matrix.size + 100 * state.scores.size))
         column = 0

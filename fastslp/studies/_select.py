@@ -53,8 +53,9 @@ def select_network(
         protocol: "nested" chooses the iteration by five folds of the training part. "paper" keeps the weights that do
             best on the fold that then scores them, which flatters them.
         coding: "ordered" by default for a model whose means lie in order on a line, and otherwise "per-class".
-        **options: Of `fastslp.rules.Network`: `targets`, `optimiser`, `step`, `iterations`, `stop`, `patience` and
-            `transform`. Also `replicates` (10), `target_se`, `seed`, `workers`, `executor`, `out` and `overwrite`.
+        **options: Of `fastslp.rules.Network`: `targets`, `optimiser`, `step`, `iterations`, `stop`, `patience`,
+            `transform` and `precision`. Also `replicates` (10), `target_se`, `seed`, `workers`, `executor`, `out` and
+            `overwrite`.
 
     Returns:
         As [hidden, size, replicate]: the held-out misclassification rate `error` and squared error `mse`, both with

@@ -1,15 +1,17 @@
-"""exp, log, sine and cosine of vectors, good to a few units in the last place."""
+"""exp, log, sine and cosine of vectors, good to a few units in the last place. Only exp takes single precision."""
 
 import math
 
 from .compiling import inlined
-from .vector import Vector, as_floats, as_words, minimum, where
+from .vector import Vector, as_floats, as_words, is_single, minimum, where
 
 ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, which is left in the low bits.
-_LOG2_HIGH, _LOG2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+# In two parts, of which the first has few enough bits to multiply exactly.
+_LOG2, _SINGLE_LOG2 = (0.6931471803691238, 1.9082149292705877e-10), (355 / 512, math.log(2) - 355 / 512)
 _INVERSE_LOG2 = 1 / math.log(2)
 _EXP = tuple(1 / math.factorial(k) for k in range(13))
 _PADE_EVEN, _PADE_ODD = (1.0, 5 / 44, 1 / 792, 1 / 665280), (1 / 2, 1 / 66, 1 / 15840)
+_SINGLE_EVEN, _SINGLE_ODD = (1.0, 1 / 10), (1 / 2, 1 / 120)
 _ATANH = tuple(2 / (2 * k + 1) for k in range(10))
 _SINE = tuple((-1) ** k * (math.pi / 2) ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(8))
 _COSINE = tuple((-1) ** k * (math.pi / 2) ** (2 * k) / math.factorial(2 * k) for k in range(9))
@@ -27,26 +29,44 @@ def _series(x: Vector, terms: tuple[float, ...]) -> Vector:
 
 
 @inlined
+def rounded(x: Vector) -> tuple[Vector, Vector]:
+    """The nearest whole number k, and the words that make a float 2^k times as large when added to its own."""
+    rounder, digits = (1.5 * 2.0**23, 23) if is_single(x) else (ROUNDER, 52)
+    shifted = x + rounder
+    return shifted - rounder, as_words(shifted) << digits
+
+
+@inlined
 def _reduced(x: Vector) -> tuple[Vector, Vector]:
     """exp(x) = 2^k exp(r), with |r| at most log(2)/2. Returns r, and k as words to add to a float's."""
-    shifted = x * _INVERSE_LOG2 + ROUNDER
-    power = shifted - ROUNDER
-    return x - power * _LOG2_HIGH - power * _LOG2_LOW, as_words(shifted) << 52
+    x = minimum(88.0 if is_single(x) else 709.0, x)
+    power, exponent = rounded(x * _INVERSE_LOG2)
+    high, low = _SINGLE_LOG2 if is_single(x) else _LOG2
+    return x - power * high - power * low, exponent
+
+
+@inlined
+def _is_negligible(x: Vector) -> Vector:
+    """In single precision that is early, so that a product of two powers is never subnormal, and slow."""
+    return x < (-35.0 if is_single(x) else -708.0)
 
 
 @inlined
 def exp_as_ratio(x: Vector) -> tuple[Vector, Vector]:
     """A numerator, and a denominator near 1, by Pade's formula: half the work, for a caller that divides anyway."""
-    r, exponent = _reduced(minimum(709.0, x))
+    r, exponent = _reduced(x)
     square = r * r
-    even, odd = _series(square, _PADE_EVEN), _series(square, _PADE_ODD) * r
-    return where(x < -708.0, 0.0, as_floats(as_words(even + odd) + exponent)), even - odd
+    if is_single(x):
+        even, odd = _series(square, _SINGLE_EVEN), _series(square, _SINGLE_ODD) * r
+    else:
+        even, odd = _series(square, _PADE_EVEN), _series(square, _PADE_ODD) * r
+    return where(_is_negligible(x), 0.0, as_floats(as_words(even + odd) + exponent)), even - odd
 
 
 @inlined
 def exp(x: Vector) -> Vector:
-    """Zero below -708, and level above 709. NaN gives a meaningless number or NaN."""
-    r, exponent = _reduced(minimum(709.0, x))
+    """Zero below -708, and level above 709; in single precision, -35 and 88. NaN gives a meaningless number or NaN."""
+    r, exponent = _reduced(x)
     # Three short chains, not one long one.
     c, square = _EXP, r * r
     fourth = square * square
@@ -54,7 +74,7 @@ def exp(x: Vector) -> Vector:
     middle = (r * c[7] + c[6]) * square + (r * c[5] + c[4])
     high = ((r * c[12] + c[11]) * r + c[10]) * square + (r * c[9] + c[8])
     value = (high * fourth + middle) * fourth + low
-    return where(x < -708.0, 0.0, as_floats(as_words(value) + exponent))
+    return where(_is_negligible(x), 0.0, as_floats(as_words(value) + exponent))
 
 
 @inlined
@@ -65,7 +85,7 @@ def log(x: Vector) -> Vector:
     power = as_floats((bits >> 52) | _TWO_TO_52_BITS) - (2.0**52 + 1023)
     m = as_floats((bits & 0xFFFFFFFFFFFFF) + _SQRT_HALF_BITS)
     s = (m - 1.0) / (m + 1.0)
-    return s * _series(s * s, _ATANH) + power * (_LOG2_HIGH + _LOG2_LOW)
+    return s * _series(s * s, _ATANH) + power * (_LOG2[0] + _LOG2[1])
 
 
 @inlined

@@ -41,3 +41,10 @@ def pad(values: Floats) -> Floats:
     array = zeros(*values.shape[:-1], padded(values.shape[-1]))
     array[..., : values.shape[-1]] = values
     return array
+
+
+def single(values: Floats) -> Floats:
+    """An aligned copy in float32, for the kernels that take both precisions."""
+    array = empty(-(-values.size // 2)).view(np.float32)[: values.size].reshape(values.shape)
+    array[...] = values
+    return array  # type: ignore[return-value]

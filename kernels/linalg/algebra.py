@@ -7,7 +7,7 @@ import math
 
 from ..base.compiling import MANY_REGISTERS, helper, inlined
 from ..base.layout import LANES, Floats
-from ..base.vector import Vector, fold, greatest, load, maximum, splat, store, total
+from ..base.vector import Vector, fold, greatest, load, maximum, splat, splat_for, store, total
 
 Four = tuple[Vector, Vector, Vector, Vector]
 
@@ -102,7 +102,7 @@ def add_combination_from(j: int, matrix: Floats, factors: Floats, out: Floats) -
         store(out, j + 2 * LANES, c)
         return
     while j < width:
-        a, b = load(out, j), splat(0.0)
+        a, b = load(out, j), splat_for(0.0, out)
         for i in range(0, rows - 1, 2):
             a += load(matrix, i, j) * factors[i]
             b += load(matrix, i + 1, j) * factors[i + 1]
@@ -116,7 +116,7 @@ def add_combination_from(j: int, matrix: Floats, factors: Floats, out: Floats) -
 def _four_dots(matrix: Floats, first: int, v: Floats) -> Vector:
     last = len(matrix) - 1
     second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
-    a = b = c = d = splat(0.0)
+    a = b = c = d = splat_for(0.0, v)
     for j in range(0, matrix.shape[1], LANES):
         part = load(v, j)
         a += part * load(matrix, first, j)
@@ -131,7 +131,7 @@ def project(matrix: Floats, v: Floats, out: Floats) -> None:
     """out[i] = matrix[i] . v, and zero in the rest of the last vector."""
     rows = len(matrix)
     for i in range(0, rows, LANES):
-        upper = _four_dots(matrix, i + 4, v) if i + 4 < rows else splat(0.0)
+        upper = _four_dots(matrix, i + 4, v) if i + 4 < rows else splat_for(0.0, v)
         store(out, i, fold(_four_dots(matrix, i, v), upper))
     for i in range(rows, (rows + LANES - 1) & -LANES):
         out[i] = 0.0
@@ -165,7 +165,7 @@ def apply_tile(tiles: Floats, t: int, part: Vector, sums: Four, factors: Four, m
 @inlined
 def _four_symmetric_rows(tiles: Floats, t: int, i: int, v: Floats, out: Floats) -> Vector:
     """Rows i to i + 3, whose first tile is t. Each tile off the diagonal serves its mirror image too."""
-    diagonal, zero = i & -LANES, splat(0.0)
+    diagonal, zero = i & -LANES, splat_for(0.0, v)
     sums, factors = (zero, zero, zero, zero), (splat(v[i]), splat(v[i + 1]), splat(v[i + 2]), splat(v[i + 3]))
     for j in range(0, diagonal, LANES):
         sums, mirrored = apply_tile(tiles, t, load(v, j), sums, factors, load(out, j))

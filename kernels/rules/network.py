@@ -9,16 +9,31 @@ import math
 from typing import NamedTuple
 
 from ..base.compiling import helper, inlined, kernel
-from ..base.elementary import ROUNDER
+from ..base.elementary import rounded
 from ..base.layout import LANES, Floats, Integers
-from ..base.vector import Vector, as_floats, as_words, fold, load, maximum, minimum, splat, store, total
+from ..base.vector import (
+    Vector,
+    as_floats,
+    as_words,
+    fold,
+    is_single,
+    load,
+    maximum,
+    minimum,
+    splat,
+    splat_for,
+    store,
+    total,
+)
 from ..linalg.algebra import Four, clear_matrix
 
 TILE = 4 * LANES
 _STEEPEST = 150.0  # A unit's output stays above 2^-150, so that products of a few are never subnormal, and slow.
+_SINGLE_STEEPEST = 24.0
 _TO_POWER = -1 / math.log(2)
 # Pade's approximant of degree 5 is 2^r = P(r) / P(-r). These are P's coefficients, with the last, 1, left out.
 _PADE = tuple(c * math.log(2) ** (k - 5) for k, c in enumerate((30240, 15120, 3360, 420, 30)))
+_SINGLE_PADE = tuple(c * math.log(2) ** (k - 3) for k, c in enumerate((120, 60, 12)))
 
 
 class Tiles(NamedTuple):
@@ -46,14 +61,18 @@ def _add_multiple(sums: Four, factor: float, tile: Floats, i: int) -> Four:
 
 @inlined
 def _logistic(t: Vector) -> Vector:
-    """1 / (1 + 2^t), to 15 digits. The power is a ratio of polynomials, so the one division serves twice."""
-    t = maximum(minimum(t, _STEEPEST), -_STEEPEST)
-    shifted = t + ROUNDER
-    r = t - (shifted - ROUNDER)
-    square, c = r * r, _PADE
-    even, odd = (square * c[4] + c[2]) * square + c[0], ((square + c[3]) * square + c[1]) * r
+    """1 / (1 + 2^t). The power is a ratio of polynomials, so the one division serves twice."""
+    steepest = _SINGLE_STEEPEST if is_single(t) else _STEEPEST
+    t = maximum(minimum(t, steepest), -steepest)
+    whole, exponent = rounded(t)
+    r = t - whole
+    square, c, s = r * r, _PADE, _SINGLE_PADE
+    if is_single(t):
+        even, odd = square * s[2] + s[0], (square + s[1]) * r
+    else:
+        even, odd = (square * c[4] + c[2]) * square + c[0], ((square + c[3]) * square + c[1]) * r
     below = even - odd
-    return below / (below + as_floats(as_words(even + odd) + (as_words(shifted) << 52)))
+    return below / (below + as_floats(as_words(even + odd) + exponent))
 
 
 @inlined
@@ -62,7 +81,7 @@ def _layer(weights: Floats, at: int, below: Floats, out: Floats) -> None:
     fan = len(below)
     for unit in range(len(out)):
         own = weights[at + unit * (fan + 1) :]
-        bias = splat(own[fan] * _TO_POWER)
+        bias = splat_for(own[fan] * _TO_POWER, out)
         sums = bias, bias, bias, bias
         for i in range(fan):
             sums = _add_multiple(sums, own[i] * _TO_POWER, below, i)
@@ -121,7 +140,7 @@ def _four_totals(sums: Floats, i: int) -> Vector:
 @helper
 def mean_squared_error(weights: Floats, tiles: Tiles, work: Work, gradient: Floats) -> float:
     """Over rows, by their shares, and over outputs. Its gradient too, unless `gradient` is empty."""
-    outputs, squares = work.outputs, splat(0.0)
+    outputs, squares = work.outputs, splat_for(0.0, work.outputs)
     if gradient.size:
         clear_matrix(work.sums)
     for tile in range(len(tiles.inputs)):

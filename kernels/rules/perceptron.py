@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..base.compiling import helper, inlined, kernel
 from ..base.layout import LANES, Floats, Integers
-from ..base.vector import load, splat, store, total
+from ..base.vector import is_single, load, splat_for, store, total
 from ..linalg.algebra import add_combination, add_symmetric, clear, copy, dot, project
 from .unit import cost, fill_updates
 
@@ -47,7 +47,7 @@ def _total_cost(settings: Settings, goals: Floats, scores: Floats, unknowns: Flo
 
 @inlined
 def _sum(values: Floats) -> float:
-    sums = splat(0.0)
+    sums = splat_for(0.0, values)
     for i in range(0, values.size, LANES):
         sums += load(values, i)
     return float(total(sums))
@@ -152,7 +152,6 @@ def train(
             out = weights[r, column + k]
             threshold = read_weights(settings.form, rows[r], state.rate[r], unknowns, start[r], p, out)
             # A linear unit's cost passes its first value only if the step is unstable.
-            stable = settings.gain > 0 or _total_cost(settings, goals, scores, unknowns, p) <= progress[FIRST_COST] * (
-                1 + 1e-9
-            )
+            most = progress[FIRST_COST] * (1 + (1e-4 if is_single(load(scores, 0)) else 1e-9))
+            stable = settings.gain > 0 or _total_cost(settings, goals, scores, unknowns, p) <= most
             bias[r, column + k] = finish_reading(stable, threshold, p, out)
