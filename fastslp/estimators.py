@@ -6,6 +6,7 @@ since scikit-learn takes whatever has a `transform` for a transformer.
 """
 
 import collections
+import inspect
 import numbers
 import sys
 import types
@@ -44,7 +45,6 @@ vars(_released)["Network"] = collections.namedtuple("Network", "mean scale hidde
 
 class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     random_state: _RandomState
-    precision = "double"  # Of one that was pickled before it had the parameter.
     _fit: Fit | None = None  # Without it, `coef_` and `intercept_` are the fit.
 
     def _rule(self) -> str | Rule:
@@ -56,8 +56,9 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return {name.removeprefix("feature_"): value for name, value in options.items()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """The first release kept a network's arrays, or else only `coef_` and `intercept_`."""
-        super().__setstate__(state)
+        """The first release kept a network's arrays, or else only `coef_` and `intercept_`. It had fewer parameters."""
+        parameters = inspect.signature(type(self)).parameters.items()
+        super().__setstate__({name: one.default for name, one in parameters if one.default is not one.empty} | state)
         if network := self.__dict__.pop("_network", None):
             self._fit = Networks.from_layers(*network[:5])
 
