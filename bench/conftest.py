@@ -21,7 +21,7 @@ STORED = Path(__file__).with_name("ratios.json")
 CPU = os.environ.get("NUMBA_CPU_NAME") or get_host_cpu_name()
 LEAST_SHARE = 0.7  # Of a stored ratio. Each side's time varies by up to 20% between runs.
 
-_ROWS, _LINES = [], []
+_ROWS, _LINES, _RATIOS = [], [], {}
 
 
 def pytest_addoption(parser):
@@ -31,7 +31,7 @@ def pytest_addoption(parser):
 
 
 def _stored():
-    """Ratios by the CPU that the kernels are compiled for, and then by job."""
+    """Ratios by the CPU that the kernels are compiled for, and then by case."""
     return json.loads(STORED.read_text(encoding="utf-8")) if STORED.exists() else {}
 
 
@@ -71,10 +71,11 @@ def race(benchmark, request):
         share = flops / own / peak_flops() if flops else None
         benchmark.extra_info.update(seconds_per_unit={"fastslp": own, **seconds}, share_of_peak=share)
         _ROWS.append((job, unit, own, best, seconds[best], target, share, family))
+        _RATIOS[request.node.nodeid] = ratio = float(f"{seconds[best] / own:.3g}")
         if request.config.getoption("--check-ratios"):
-            stored, ratio = _stored().get(CPU, {}).get(job), seconds[best] / own
+            stored = _stored().get(CPU, {}).get(request.node.nodeid)
             assert stored, f"No ratio is stored for {job} on {CPU}; run --store-ratios before the change."
-            assert ratio >= LEAST_SHARE * stored, f"{job} has fallen from {stored} to {ratio:.3g} times the peer."
+            assert ratio >= LEAST_SHARE * stored, f"{job} has fallen from {stored} to {ratio} times the peer."
         return answer, answers
 
     return run
@@ -88,7 +89,7 @@ def _duration(seconds):
 def pytest_sessionfinish(session):
     if session.config.getoption("--store-ratios"):
         stored = _stored()
-        stored.setdefault(CPU, {}).update({job: float(f"{theirs / own:.3g}") for job, _, own, _, theirs, *_ in _ROWS})
+        stored.setdefault(CPU, {}).update(_RATIOS)
         STORED.write_text(json.dumps(stored, indent=1, sort_keys=True) + "\n", encoding="utf-8")
 
 

@@ -43,9 +43,10 @@ def test_permutations(race):
 
 def test_memory(report):
     job = (
-        "import resource, numpy as np, fastslp as fs;"
+        "import numpy as np, fastslp as fs;"
         f"fs.evaluate(fs.Dataset(*{MAKE}), ['rda:select=50'], permutations={PERMUTATIONS}, seed=1, workers=2);"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+        # Not ru_maxrss, which starts from that of the parent process.
+        "print(open('/proc/self/status').read().partition('VmHWM:')[2].split()[0])"
     )
     peak = int(subprocess.run([sys.executable, "-c", job], check=True, capture_output=True).stdout) / 2**10
     report(f"evaluate with {PERMUTATIONS:,} permutations on two workers peaks at {peak:.0f} MiB.")

@@ -24,5 +24,5 @@ def test_a_small_curve(race):
 def test_the_first_run(report, tmp_path):
     empty_cache, started = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, time.perf_counter()
     finished = python("-m", "fastslp", *README.split(), cwd=tmp_path, env=empty_cache)
-    report(f"The README's command with nothing compiled: {time.perf_counter() - started:.1f} s (aim 15).")
+    report(f"The README's command with nothing compiled: {time.perf_counter() - started:.1f} s (aim 5).")
     assert b"Compiling" in finished.stderr
