@@ -23,12 +23,18 @@ TITLES = {"error": "balanced error", "auc": "AUC", "ppv": "PPV", "npv": "NPV"}
 
 
 class Figure(float):
-    """It prints with three decimals, and with more where those would make it 0 or 1."""
+    """It prints with three decimals."""
 
     def __str__(self) -> str:
-        if not (gap := min(abs(self), 1 - abs(self))) > 1e-12:
-            return f"{round(self, 3) + 0.0:.3f}"
-        return f"{self:.{3 if gap >= 0.001 else 1 - math.floor(math.log10(gap))}f}"
+        return f"{round(self, 3) + 0.0:.3f}"
+
+
+class PredictiveValue(Figure):
+    """With more decimals where a rare class would make it print as 0 or 1."""
+
+    def __str__(self) -> str:
+        gap = min(self, 1 - self)
+        return f"{self:.{1 - math.floor(math.log10(gap))}f}" if 1e-12 < gap < 0.001 else super().__str__()
 
 
 def percent(share: float) -> str:
@@ -107,10 +113,11 @@ def explained(result: Result, rows: list[Row], measure: str | None = None) -> It
         levels = {"error": 1 - 1 / classes, "auc": 0.5}
         if classes == 2:
             levels |= {"ppv": prevalence_of(result, row), "npv": 1 - prevalence_of(result, row)}
-        figures: Row = {name: Figure(row[name]) for name in Interval._fields}
+        kind = PredictiveValue if row["measure"] in ("ppv", "npv") else Figure
+        figures: Row = {name: kind(row[name]) for name in Interval._fields}
         figures["measure"] = TITLES.get(row["measure"], row["measure"])
         shown = {name: value for name, value in row.items() if has_p or name != "p_value"} | figures
-        yield shown | {"guessing": Figure(levels.get(row["measure"], math.nan))}
+        yield shown | {"guessing": kind(levels.get(row["measure"], math.nan))}
 
 
 def differences(result: Result, first: object, second: object, quantity: str) -> Iterator[Row]:
