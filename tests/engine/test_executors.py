@@ -115,14 +115,16 @@ def test_dask_gives_the_same_bits_when_a_worker_is_killed(client):
         fs.run_study(CURVE, executor=client)
 
 
-def test_a_table_is_sent_about_once_to_each_worker(client, monkeypatch):
+def test_a_table_is_sent_only_when_a_worker_lacks_it(client, monkeypatch):
     monkeypatch.setattr(_schedule, "LARGEST_OUTCOME", 30)
     table, asked = large_table(), {"rules": ["euclidean"], "sizes": [5, 9], "replicates": 400, "seed": 1}
-    executor = Weighing(client.get_executor(pure=False))
-    assert_same(fs.learning_curve(table, **asked, executor=executor, workers=2), fs.learning_curve(table, **asked))
-    copies = sum(size > table.X.nbytes for size in executor.sizes)
-    # A copy that is meant for one worker may reach the other.
-    assert len(executor.sizes) > 80 and 1 <= copies <= 8 and np.median(executor.sizes) < table.X.nbytes / 20
+    expected, first = fs.learning_curve(table, **asked), min(client.nthreads())
+    alone, both = (Weighing(client.get_executor(pure=False, workers=workers)) for workers in ([first], None))
+    for executor in (alone, both):
+        assert_same(fs.learning_curve(table, **asked, executor=executor, workers=2), expected)
+        assert len(executor.sizes) > 80 and np.median(executor.sizes) < table.X.nbytes / 20
+    # With two workers the count is the scheduler's luck, as it may give a copy to the worker that has one.
+    assert sum(size > table.X.nbytes for size in alone.sizes) == 1
 
 
 def test_workers_that_keep_nothing_still_finish(monkeypatch):
