@@ -206,7 +206,7 @@ os.geteuid() or os.setuid(65534)
         (["--out", "a.png", "--plot", "./a.png"], "both a.png"),
         (["--plot", "missing/a.png"], "folder does not exist"),
         (["--plot", "a.gif"], "end the name in"),
-        (["--plot", "file.png"], "holds something else"),
+        (["--plot", "file.png"], "starts the archive afresh"),
     ],
 )
 def test_a_bad_destination_is_found_before_the_work_starts(flags, message, tmp_path, monkeypatch, command):
