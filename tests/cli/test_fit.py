@@ -119,9 +119,18 @@ def test_the_file_holds_the_resolved_rule_and_no_rows(run):
 @pytest.mark.parametrize("flags", [["--rule", "perceptron:init=1"], ["--hidden", 2, "--targets", "0.2/0.8"]])
 def test_the_same_command_gives_the_same_model_again(run, flags):
     run("fit", "birds.csv", "--out", "model.h5", *flags)
-    first = Path("model.h5").read_bytes()
+    first = contents("model.h5")
     run("fit", "birds.csv", "--out", "model.h5", *flags)
-    assert Path("model.h5").read_bytes() == first
+    assert contents("model.h5") == first and len(first) > 2
+
+
+def contents(path):
+    """Not the bytes, as an older h5py stamps the time on a file."""
+    with h5py.File(path) as file:
+        names = []
+        file.visit(names.append)
+        arrays = {name: file[name][()].tolist() for name in names if isinstance(file[name], h5py.Dataset)}
+        return arrays | {"/": repr(dict(file.attrs))}
 
 
 @pytest.mark.parametrize(
