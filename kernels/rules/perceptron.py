@@ -11,7 +11,8 @@ from typing import NamedTuple
 from ..base.compiling import helper, inlined, kernel
 from ..base.layout import LANES, Floats, Integers
 from ..base.vector import is_single, load, splat_for, store, total
-from ..linalg.algebra import add_combination, add_symmetric, clear, copy, dot, project
+from ..linalg.algebra import add_combination, clear, copy, dot, project
+from ..linalg.symmetric import add_symmetric
 from .unit import cost, fill_updates
 
 COLUMNS, GRAM, TRIANGLE = range(3)

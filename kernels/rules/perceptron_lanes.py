@@ -9,7 +9,7 @@ import math
 from ..base.compiling import helper, kernel
 from ..base.layout import LANES, Floats, Integers
 from ..base.vector import load, store
-from ..linalg.algebra import apply_tile
+from ..linalg.symmetric import apply_tile
 from .perceptron import GRAM, HALF_LOG_STEP, Settings, State, finish_reading, read_weights
 from .unit import fill_updates
 

@@ -5,17 +5,8 @@ import math
 from ..base.compiling import helper, kernel
 from ..base.layout import LANES, Floats
 from ..base.vector import as_floats, first_lane, lane_numbers, load, minimum, splat, store
-from ..linalg.algebra import (
-    add_combination,
-    add_product,
-    add_symmetric,
-    clear,
-    clear_matrix,
-    dot,
-    pack_symmetric,
-    project,
-    transpose,
-)
+from ..linalg.algebra import add_combination, add_product, clear, clear_matrix, dot, project, transpose
+from ..linalg.symmetric import add_symmetric, pack_symmetric
 from .perceptron import COLUMNS, TRIANGLE
 
 LANCZOS_STEPS = 64
