@@ -15,9 +15,13 @@ def test_perceptron(race, precision, size, p, few):
     rule = fs.rules.Perceptron(activation="sigmoid", step=STEP, iterations=ITERATIONS, precision=precision)
     model, many = Model(source, size), 16 * few
     ours = Side(lambda: fs.learning_curve(source, [rule], [size], replicates=many, seed=1, workers=1)["error"], many)
+    forms = ["rows", "columns"] + ["Gram by rows", "Gram by columns"] * (size < 2 * p)
     peers = {
-        f"JAX, {name}": Side(perceptron.with_jax(model, few, STEP, ITERATIONS, batched, DTYPES[precision]), few)
-        for name, batched in [("vmap", True), ("lax.map", False)]
+        f"JAX, {name}, {form}": Side(
+            perceptron.with_jax(model, few, STEP, ITERATIONS, form, name == "vmap", DTYPES[precision]), few
+        )
+        for name in ["lax.map"] + ["vmap"] * (p == 20)  # A batch of larger sets falls out of the cache.
+        for form in forms
     }
     n, flops = 2 * size, None
     if precision == "double":

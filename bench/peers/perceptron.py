@@ -19,8 +19,11 @@ def with_numpy(model, replicates, step, iterations):
     return np.concatenate(errors)
 
 
-def with_jax(model, replicates, step, iterations, batched, dtype):
-    """Returns the function that runs the study, so that it compiles once."""
+def with_jax(model, replicates, step, iterations, form, batched, dtype):
+    """Returns the function that runs the study, so that it compiles once.
+
+    Which `form` is fastest depends on the shape and the precision, and XLA does not choose for itself.
+    """
     n, targets = 2 * model.size, jnp.asarray(model.y, dtype)
     root, row_means = (jnp.asarray(one, dtype) for one in (model.root, model.row_means))
 
@@ -30,11 +33,20 @@ def with_jax(model, replicates, step, iterations, batched, dtype):
         mean = X.mean(axis=0)
         rows = jnp.concatenate([X - mean, jnp.ones((n, 1), dtype)], axis=1)
 
-        def descend(_, weights):
-            output = jax.nn.sigmoid(rows @ weights)
-            return weights + (step / n * (targets - output) * output * (1 - output)) @ rows
+        def update(scores):
+            output = jax.nn.sigmoid(scores)
+            return step / n * (targets - output) * output * (1 - output)
 
-        weights = jax.lax.fori_loop(0, iterations, descend, jnp.zeros(model.p + 1, dtype))
+        def descend(change, size):
+            return jax.lax.fori_loop(0, iterations, lambda _, now: now + change(now), jnp.zeros(size, dtype))
+
+        columns, gram = rows.T, rows @ rows.T
+        if form == "rows":
+            weights = descend(lambda w: update(rows @ w) @ rows, model.p + 1)
+        elif form == "columns":
+            weights = descend(lambda w: columns @ update(w @ columns), model.p + 1)
+        else:
+            weights = descend(lambda c: update(gram @ c if form == "Gram by rows" else c @ gram), n) @ rows
         w, bias = weights[:-1], weights[-1] - mean @ weights[:-1]
         scores = (model.means @ w + bias) / jnp.sqrt(w @ w if model.spherical else w @ model.covariance @ w)
         return jax.scipy.special.ndtr(scores * jnp.array([1, -1])).mean()
