@@ -19,6 +19,7 @@ from fastslp.rules._precision import Precision
 from fastslp.rules._rule import Rule
 from fastslp.sources._splitters import chance_of
 from fastslp_kernels.base import layout, status
+from fastslp_kernels.base.vector import lanes_in_strip
 from fastslp_kernels.rules import network
 
 Coding = Literal["per-class", "ordered"]
@@ -165,7 +166,7 @@ class Networks(Fit):
     def squared_errors(self, rows: Floats, part: slice = EVERY) -> Floats:
         """Against each class's code, [replicate, version, class, m]."""
         weights, m = self.weights[part], rows.shape[1]
-        out = layout.empty(*weights.shape[:2], len(self.codes), layout.padded(m, network.TILE))
+        out = layout.empty(*weights.shape[:2], len(self.codes), layout.padded(m, lanes_in_strip(single=False)))
         for r, scaling in enumerate(self.scalings[part]):
             inputs = scaling.tiles(rows[r % len(rows)], np.arange(m))
             for version in range(self.versions):

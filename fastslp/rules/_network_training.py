@@ -8,9 +8,10 @@ import numpy as np
 
 from fastslp._core.arrays import Floats, Integers
 from fastslp._core.stopping import WORK_PER_CALL, check_stop
-from fastslp.rules._precision import check_units, stored_in
+from fastslp.rules._precision import check_units
 from fastslp.sources._splitters import Folds, no_chance
 from fastslp_kernels.base import layout, philox
+from fastslp_kernels.base.vector import lanes_in_register, lanes_in_strip
 from fastslp_kernels.data import moments
 from fastslp_kernels.rules import network, network_training
 
@@ -41,9 +42,10 @@ class Shape(NamedTuple):
         """Multiply-adds in one iteration, with an exponential counted as 30."""
         return 3 * self.weights + 30 * (self.hidden + self.outputs)
 
-    def work(self) -> network.Work:
-        sums = layout.zeros(layout.padded(self.weights), layout.LANES)
-        return network.Work(layout.zeros(self.hidden, network.TILE), layout.zeros(self.outputs, network.TILE), sums)
+    def work(self, single: bool = False) -> network.Work:
+        tile, size = lanes_in_strip(single), layout.padded(self.weights)
+        shapes = (self.hidden, tile), (self.outputs, tile), (size,), (size, lanes_in_register(single))
+        return network.Work(*(layout.zeros(*shape, single=single) for shape in shapes))
 
     def start(self, key: int, replicate: int, fold: int) -> Floats:
         """Uniform within 0.5 of zero. Past 16 inputs a unit's range narrows, so that it does not start saturated."""
@@ -59,8 +61,9 @@ class Scaling(NamedTuple):
     mean: Floats
     scale: Floats
 
-    def tiles(self, rows: Floats, chosen: Integers) -> Floats:
-        out = layout.zeros(-(-len(chosen) // network.TILE), len(self.mean), network.TILE)
+    def tiles(self, rows: Floats, chosen: Integers, single: bool = False) -> Floats:
+        tile = lanes_in_strip(single)
+        out = layout.zeros(-(-len(chosen) // tile), len(self.mean), tile, single=single)
         network.fill_tiles(rows, chosen, self.mean, self.scale, out)
         return np.asarray(out)
 
@@ -98,12 +101,10 @@ class Part(NamedTuple):
         # The weights of a constant feature stay at their random start, so it must not count in other rows.
         return Scaling(mean[0, :p], scale[0, :p] * scaled[0, :, :p].any(axis=0))
 
-    def tiles(self, scaling: Scaling, codes: Floats) -> network.Tiles:
-        unscaled = Scaling(np.zeros(codes.shape[1]), np.ones(codes.shape[1]))
-        shares = layout.zeros(layout.padded(len(self.shares), network.TILE))
-        shares[: len(self.shares)] = self.shares
-        inputs, targets = scaling.tiles(self.rows, self.chosen), unscaled.tiles(codes, self.labels)
-        return network.Tiles(inputs, targets, shares.reshape(-1, network.TILE))
+    def tiles(self, scaling: Scaling, codes: Floats, single: bool) -> network.Tiles:
+        unscaled, tile = Scaling(np.zeros(codes.shape[1]), np.ones(codes.shape[1])), lanes_in_strip(single)
+        inputs, targets = scaling.tiles(self.rows, self.chosen, single), unscaled.tiles(codes, self.labels, single)
+        return network.Tiles(inputs, targets, layout.pad(self.shares, tile, single).reshape(-1, tile))
 
 
 class Run(NamedTuple):
@@ -122,7 +123,8 @@ class Trainer:
     def working_floats(self, rows: int) -> int:
         p, _, outputs = self.shape
         per_row = 4 * layout.padded(p) + 2 * (outputs + len(self.codes)) + 8
-        return int((rows + network.TILE) * per_row + 20 * self.shape.weights + 6 * self.options.iterations)
+        rows += lanes_in_strip(single=True)
+        return int(rows * per_row + 20 * self.shape.weights + 6 * self.options.iterations)
 
     def validated(self, start: Floats, training: Part, validation: Part) -> Run:
         """Keeps weights by their error on `validation`."""
@@ -145,19 +147,17 @@ class Trainer:
 
     def _run(self, start: Floats, training: Part, validation: Part, guide: Floats | None) -> Run:
         options, shape, end = self.options, self.shape, self.options.iterations + 1
-        scaling = training.scaling(shape.p, options.transform)
-        tiles = [part.tiles(scaling, self.codes) for part in (training, validation)]
+        scaling, single = training.scaling(shape.p, options.transform), options.precision == "single"
+        tiles = [part.tiles(scaling, self.codes, single) for part in (training, validation)]
         check_units(options.precision, tiles[0].inputs[None])
-        tiles = [network.Tiles(*(stored_in(options.precision, one) for one in part)) for part in tiles]
         kept, (gradient, previous, steps) = layout.zeros(2, len(STOPS), layout.padded(shape.weights))
         kept[network_training.LAST, : shape.weights], steps[:] = start, options._step_for(shape.p)
         kept_at, (training_mse, validation_mse) = np.zeros(len(STOPS), np.int64), np.empty((2, end))
         state = network_training.State(kept, kept_at, gradient, previous, steps, training_mse, validation_mse)
         guide = validation_mse if guide is None else guide
-        rows = network.TILE * sum(len(part.inputs) for part in tiles)
+        rows = sum(part.shares.size for part in tiles)
         length = max(1, WORK_PER_CALL // (rows * shape.work_per_row))
-        work = network.Work(*(stored_in(options.precision, one) for one in shape.work()))
-        rprop = options.optimiser == "rprop"
+        work, rprop = shape.work(single), options.optimiser == "rprop"
         for first in range(0, end, length):
             check_stop()
             network_training.train(*tiles, guide, rprop, options.patience, first, min(first + length, end), work, state)

@@ -12,17 +12,18 @@ from fastslp._core.parts import Map
 from fastslp._core.sets import Sets
 from fastslp._core.stopping import WORK_PER_CALL, check_stop
 from fastslp.rules._planes import Planes, scores_at
-from fastslp.rules._precision import check_units, stored_in
+from fastslp.rules._precision import check_units
 from fastslp.rules._steps import Frame
 from fastslp.rules._transforms import Invertible
 from fastslp_kernels.base import layout, status
+from fastslp_kernels.base.vector import lanes_in_register
 from fastslp_kernels.rules import perceptron, perceptron_lanes, perceptron_setup, unit
 
 if TYPE_CHECKING:
     from fastslp.rules._perceptron import Perceptron
 
 PATH_CHUNK = 50  # Iterations whose weights are held at once.
-LARGEST_FULL_GRAM = 64  # Up to this order, XX' fits the first-level cache.
+MOST_ROWS_IN_LANES = 64
 SETBACK = 0.1  # A cost this far above an earlier one, as a share, is no mild oscillation.
 _GAINS = {"linear": 0.0, "sigmoid": 1.0, "tanh": 2.0}
 
@@ -58,33 +59,37 @@ def had_setback(costs: Floats) -> Array:
 
 
 def choose_form(n: int, p: int, decay: float) -> int:
-    """Whichever reads fewer numbers in a step."""
-    if decay == 0 and n <= LARGEST_FULL_GRAM and n <= 2 * p + 8:
-        return int(perceptron.GRAM)
-    return int(perceptron.TRIANGLE if decay == 0 and LARGEST_FULL_GRAM < n <= 3 * p else perceptron.COLUMNS)
+    """Whichever is faster."""
+    return int(perceptron.GRAM if decay == 0 and n <= max(2 * p + 8, 3 * p) else perceptron.COLUMNS)
+
+
+def _gram_starts(n: int, lanes: int) -> Integers:
+    """Where each panel of a packed XX' starts, and where the last one ends."""
+    return np.cumsum([0, *(4 * layout.padded(i + 1, lanes) for i in range(0, n, 4))])
 
 
 @functools.cache
-def _tile_entries(n: int) -> Integers:
-    """Where each entry of `perceptron_lanes`' tiles lies in a full Gram matrix. Rows past the last repeat it."""
-    entries = [(min(i + k, n - 1), j) for i in range(0, n, 4) for j in range(i + 4) for k in range(4)]
-    return np.array([row * layout.padded(n) + column for row, column in entries], dtype=np.int64)
+def _lane_entries(n: int, lanes: int) -> Integers:
+    """Where each entry of `perceptron_lanes`' tiles lies in a packed XX'."""
+    starts = _gram_starts(n, lanes)
+    firsts = [starts[i // 4] + 4 * (j - j % lanes) + j % lanes for i in range(0, n, 4) for j in range(i + 4)]
+    return np.add.outer(firsts, lanes * np.arange(4)).ravel()
 
 
-def _in_lanes(state: perceptron.State, n: int) -> perceptron.State:
+def _in_lanes(state: perceptron.State, n: int, single: bool) -> perceptron.State:
+    lanes = lanes_in_register(single)
+
     def interleaved(values: Floats) -> Floats:
-        whole, rest = divmod(len(values), layout.LANES)
-        groups: Floats = layout.empty(whole + bool(rest), values.shape[1], layout.LANES)
-        groups[:whole] = values[: whole * layout.LANES].reshape(whole, layout.LANES, values.shape[1]).mT
+        whole, rest = divmod(len(values), lanes)
+        groups: Floats = layout.empty(whole + bool(rest), values.shape[1], lanes, single=single)
+        groups[:whole] = values[: whole * lanes].reshape(whole, lanes, values.shape[1]).mT
         groups[whole:] = 0
-        groups[whole:, :, :rest] = values[whole * layout.LANES :].T
+        groups[whole:, :, :rest] = values[whole * lanes :].T
         return groups.reshape(len(groups), -1)
 
-    tiles = interleaved(state.matrix.reshape(len(state.matrix), -1).take(_tile_entries(n), axis=1))
+    tiles = interleaved(state.matrix.take(_lane_entries(n, lanes), axis=1))
     scores = interleaved(state.scores[:, : layout.padded(n, 4)])
-    return state._replace(
-        matrix=tiles.reshape(len(tiles), -1, 4 * layout.LANES), unknowns=layout.zeros(*scores.shape), scores=scores
-    )
+    return state._replace(matrix=tiles, unknowns=layout.zeros(*scores.shape, single=single), scores=scores)
 
 
 class Training:
@@ -98,18 +103,16 @@ class Training:
         self.sets, self.frame = sets, Frame([*steps, *self._own_maps], sets)
         self.goals, self.iteration = goals_of(rule, sets.counts), 0
         self._start, self.status = self._starting_point(original, noise)
-        form = choose_form(sets.n, sets.p, rule.decay)
-        gain = _GAINS[rule.activation]
+        check_units(rule.precision, sets.rows)
+        form, gain = choose_form(sets.n, sets.p, rule.decay), _GAINS[rule.activation]
+        self._single = single = rule.precision == "single"
         self._settings = perceptron.Settings(form, gain, math.log(rule.growth) / 2, rule.decay, rule.guard)
         self._state = self._first_state(form, started=noise is not None or rule.start is not None)
-        self._train, self._goals = perceptron.train, layout.pad(self.goals)
-        if form == perceptron.GRAM and gain and not rule.guard:
-            self._state = _in_lanes(self._state, sets.n)
-            self._train, self._goals = perceptron_lanes.train, layout.pad(np.repeat(self._goals, layout.LANES, axis=1))
-        check_units(rule.precision, sets.rows)
-        trained = {name: getattr(self._state, name) for name in ("matrix", "unknowns", "scores")}
-        self._state = self._state._replace(**{name: stored_in(rule.precision, one) for name, one in trained.items()})
-        self._goals = stored_in(rule.precision, self._goals)
+        self._train, goals = perceptron.train, layout.pad(self.goals)
+        if form == perceptron.GRAM and sets.n <= MOST_ROWS_IN_LANES and gain and not rule.guard:
+            self._state = _in_lanes(self._state, sets.n, single)
+            self._train, goals = perceptron_lanes.train, np.repeat(goals, lanes_in_register(single), axis=1)
+        self._goals = layout.pad(goals, single=single)
 
     def _starting_point(self, original: Sets, noise: Floats | None) -> tuple[Floats, layout.Codes]:
         start, p = layout.zeros(len(original), layout.padded(original.p + 1)), original.p
@@ -125,40 +128,39 @@ class Training:
         return start, np.full(len(original), status.DONE, np.int8) if given is None else given.status
 
     def _first_state(self, form: int, started: bool) -> perceptron.State:
-        sets, gram = self.sets, form != perceptron.COLUMNS
+        sets, gram, single = self.sets, form == perceptron.GRAM, self._single
         count, p, width = len(sets), sets.p, layout.padded(sets.n)
-        tiles = width // layout.LANES * (width // layout.LANES + 1), 4 * layout.LANES
-        shape = {perceptron.COLUMNS: (p, width), perceptron.GRAM: (sets.n, width), perceptron.TRIANGLE: tiles}[form]
-        matrix, rate = layout.empty(count, *shape), np.ones(count)
-        room = layout.zeros(p * gram, width), layout.empty(width * (form == perceptron.TRIANGLE), width)
-        perceptron_setup.fill_matrices(sets.rows, form, *room, matrix)
+        size = _gram_starts(sets.n, lanes_in_register(single))[-1] if gram else layout.padded(p, 4) * width
+        matrix, rate = layout.empty(count, int(size), single=single), np.ones(count)
+        columns = layout.zeros(perceptron_setup.DEPTH * width * gram, single=single)
+        perceptron_setup.fill_matrices(sets.rows, p, form, columns, matrix)
 
         step = self.rule.step
         if step == "auto":
             step = 8.0 if self.rule.activation == "sigmoid" else 0.5  # 0.5 over the squared slope at zero.
-            work = layout.empty(7, layout.padded(max(p, width, perceptron_setup.LANCZOS_STEPS + 1)))
-            perceptron_setup.curvatures(matrix, form, layout.pad(np.sqrt(self.goals[1])), work, rate)
+            length = layout.padded(max(p, width, perceptron_setup.LANCZOS_STEPS + 1))
+            room = layout.empty(3, length, single=single), layout.empty(4, length)
+            perceptron_setup.curvatures(matrix, p, form, layout.pad(np.sqrt(self.goals[1])), *room, rate)
             rate = 1 / np.where(rate > 1e-300, rate, 1)
             if gram:
-                matrix *= rate[:, None, None]
+                matrix *= rate.astype(matrix.dtype)[:, None]
         if gram:
             matrix += 1
 
-        scores = layout.zeros(count, width)
+        scores = layout.zeros(count, width, single=single)
         if started:
             weights = layout.pad(self._start[:, :p])
             scores[:, : sets.n] = scores_at(sets.rows, weights) + self._start[:, p, None]
         progress = np.tile([math.log(step) / 2, math.nan, math.nan], (count, 1))
-        return perceptron.State(
-            matrix, rate, layout.zeros(count, width) if gram else layout.pad(self._start), scores, progress
-        )
+        unknowns = layout.zeros(count, width, single=single) if gram else layout.pad(self._start, single=single)
+        return perceptron.State(matrix, rate, unknowns, scores, progress)
 
     def advance(self, checkpoints: Sequence[int] | Integers) -> Planes:
         """The hyperplanes at these later iterations, in rising order."""
         sets, state, marks = self.sets, self._state, np.asarray(checkpoints, np.int64)
         path = Planes.blank(sets, planes=marks.size)
         path.status = self.status.copy()
-        work = stored_in(self.rule.precision, layout.zeros(4, max(state.scores.shape[1], state.unknowns.shape[1])))
+        work = layout.zeros(4, max(state.scores.shape[1], state.unknowns.shape[1]), single=self._single)
         fixed = self._settings, self._goals, sets.rows, self._start, sets.p, state
         budget = max(1, WORK_PER_CALL // (2 * state.matrix.size + 100 * state.scores.size))
         column = 0

@@ -1,17 +1,19 @@
-"""exp, log, sine and cosine of vectors, good to a few units in the last place. Only exp takes single precision."""
+"""exp, 2^t, log, sine and cosine of vectors, good to a few units in the last place. Only 2^t takes singles."""
 
 import math
 
 from .compiling import inlined
-from .vector import Vector, as_floats, as_words, is_single, minimum, where
+from .vector import Vector, as_floats, as_words, is_single, minimum, multiply_add, splat_for, where
 
 ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, which is left in the low bits.
 # In two parts, of which the first has few enough bits to multiply exactly.
-_LOG2, _SINGLE_LOG2 = (0.6931471803691238, 1.9082149292705877e-10), (355 / 512, math.log(2) - 355 / 512)
+_LOG2 = 0.6931471803691238, 1.9082149292705877e-10
 _INVERSE_LOG2 = 1 / math.log(2)
 _EXP = tuple(1 / math.factorial(k) for k in range(13))
 _PADE_EVEN, _PADE_ODD = (1.0, 5 / 44, 1 / 792, 1 / 665280), (1 / 2, 1 / 66, 1 / 15840)
-_SINGLE_EVEN, _SINGLE_ODD = (1.0, 1 / 10), (1 / 2, 1 / 120)
+# 2^r = P(r) / P(-r) for |r| <= 1/2, to 1e-18 and to 4e-7. These are the best P's coefficients, less the last, 1.
+_POWER = (189154.5002083289, 65555.95425481438, 10097.460182645998, 874.800044708056, 43.3025073715784)
+_SINGLE_POWER = (25.03910661743867, 8.677838816620016)
 _ATANH = tuple(2 / (2 * k + 1) for k in range(10))
 _SINE = tuple((-1) ** k * (math.pi / 2) ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(8))
 _COSINE = tuple((-1) ** k * (math.pi / 2) ** (2 * k) / math.factorial(2 * k) for k in range(9))
@@ -29,26 +31,12 @@ def _series(x: Vector, terms: tuple[float, ...]) -> Vector:
 
 
 @inlined
-def rounded(x: Vector) -> tuple[Vector, Vector]:
-    """The nearest whole number k, and the words that make a float 2^k times as large when added to its own."""
-    rounder, digits = (1.5 * 2.0**23, 23) if is_single(x) else (ROUNDER, 52)
-    shifted = x + rounder
-    return shifted - rounder, as_words(shifted) << digits
-
-
-@inlined
 def _reduced(x: Vector) -> tuple[Vector, Vector]:
     """exp(x) = 2^k exp(r), with |r| at most log(2)/2. Returns r, and k as words to add to a float's."""
-    x = minimum(88.0 if is_single(x) else 709.0, x)
-    power, exponent = rounded(x * _INVERSE_LOG2)
-    high, low = _SINGLE_LOG2 if is_single(x) else _LOG2
-    return x - power * high - power * low, exponent
-
-
-@inlined
-def _is_negligible(x: Vector) -> Vector:
-    """In single precision that is early, so that a product of two powers is never subnormal, and slow."""
-    return x < (-35.0 if is_single(x) else -708.0)
+    x = minimum(709.0, x)
+    shifted = x * _INVERSE_LOG2 + ROUNDER
+    power = shifted - ROUNDER
+    return x - power * _LOG2[0] - power * _LOG2[1], as_words(shifted) << 52
 
 
 @inlined
@@ -56,16 +44,31 @@ def exp_as_ratio(x: Vector) -> tuple[Vector, Vector]:
     """A numerator, and a denominator near 1, by Pade's formula: half the work, for a caller that divides anyway."""
     r, exponent = _reduced(x)
     square = r * r
-    if is_single(x):
-        even, odd = _series(square, _SINGLE_EVEN), _series(square, _SINGLE_ODD) * r
+    even, odd = _series(square, _PADE_EVEN), _series(square, _PADE_ODD) * r
+    return where(x < -708.0, 0.0, as_floats(as_words(even + odd) + exponent)), even - odd
+
+
+@inlined
+def power_as_ratio(t: Vector) -> tuple[Vector, Vector]:
+    """2^t, likewise, but with a denominator under 2^18. t runs from -1023, which gives zero, to 1000.
+
+    In single precision it runs from -127 to 100.
+    """
+    # The rounder carries the exponent's bias, so that a shift makes 2^k.
+    rounder, digits = (1.5 * 2.0**23 + 127, 23) if is_single(t) else (ROUNDER + 1023, 52)
+    shifted, c = t + rounder, _POWER
+    r = t - (shifted - rounder)
+    square = r * r
+    if is_single(t):
+        even, odd = square + _SINGLE_POWER[0], splat_for(_SINGLE_POWER[1], t)
     else:
-        even, odd = _series(square, _PADE_EVEN), _series(square, _PADE_ODD) * r
-    return where(_is_negligible(x), 0.0, as_floats(as_words(even + odd) + exponent)), even - odd
+        even, odd = (square * c[4] + c[2]) * square + c[0], (square + c[3]) * square + c[1]
+    return multiply_add(odd, r, even) * as_floats(as_words(shifted) << digits), multiply_add(-odd, r, even)
 
 
 @inlined
 def exp(x: Vector) -> Vector:
-    """Zero below -708, and level above 709; in single precision, -35 and 88. NaN gives a meaningless number or NaN."""
+    """Zero below -708, and level above 709. NaN gives a meaningless number or NaN."""
     r, exponent = _reduced(x)
     # Three short chains, not one long one.
     c, square = _EXP, r * r
@@ -74,7 +77,7 @@ def exp(x: Vector) -> Vector:
     middle = (r * c[7] + c[6]) * square + (r * c[5] + c[4])
     high = ((r * c[12] + c[11]) * r + c[10]) * square + (r * c[9] + c[8])
     value = (high * fourth + middle) * fourth + low
-    return where(_is_negligible(x), 0.0, as_floats(as_words(value) + exponent))
+    return where(x < -708.0, 0.0, as_floats(as_words(value) + exponent))
 
 
 @inlined

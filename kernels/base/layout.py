@@ -22,29 +22,22 @@ def padded(length: int, multiple: int = LANES) -> int:
     return -(-length // multiple) * multiple
 
 
-def empty(*shape: int) -> Floats:
-    """An array that starts on a cache line, so that no vector straddles two."""
+def empty(*shape: int, single: bool = False) -> Floats:
+    """An array that starts on a cache line, so that no vector straddles two. A few kernels take `single` precision."""
     size = math.prod(shape)
-    buffer = np.empty(size + LANES)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) // 8 % LANES
-    return buffer[start : start + size].reshape(shape)
+    buffer = np.empty(size + 2 * LANES, np.float32 if single else np.float64)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) % 64 // buffer.itemsize
+    return buffer[start : start + size].reshape(shape)  # type: ignore[return-value]
 
 
-def zeros(*shape: int) -> Floats:
-    array = empty(*shape)
+def zeros(*shape: int, single: bool = False) -> Floats:
+    array = empty(*shape, single=single)
     array.fill(0.0)
     return array
 
 
-def pad(values: Floats) -> Floats:
+def pad(values: Floats, multiple: int = LANES, single: bool = False) -> Floats:
     """An aligned copy with the last axis padded."""
-    array = zeros(*values.shape[:-1], padded(values.shape[-1]))
+    array = zeros(*values.shape[:-1], padded(values.shape[-1], multiple), single=single)
     array[..., : values.shape[-1]] = values
     return array
-
-
-def single(values: Floats) -> Floats:
-    """An aligned copy in float32, for the kernels that take both precisions."""
-    array = empty(-(-values.size // 2)).view(np.float32)[: values.size].reshape(values.shape)
-    array[...] = values
-    return array  # type: ignore[return-value]

@@ -5,10 +5,14 @@ have & and |. A scalar operand stands for itself in every lane. Nothing here che
 
 Floats are single if they come from a float32 array, so one kernel serves both precisions. Where a single vector meets
 a double one, the result is double.
+
+Eight doubles take two registers of AVX2, and eight singles one. A loop that must fill the registers in both precisions
+takes another width: one register, or a strip of 256 bytes. The operands of an operator must be equally wide.
 """
 
+import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -17,52 +21,70 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
+from .compiling import MANY_REGISTERS
 from .layout import LANES
 
 Vector = Any
 Emit = Callable[..., Any]
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
-    def __init__(self, element: types.Type) -> None:
-        self.element = element
-        super().__init__(f"Vector({element})")
-
-
-_FLOATS, _WORDS, _MASK = _VectorType(types.float64), _VectorType(types.int64), _VectorType(types.boolean)
-_SINGLES, _HALF_WORDS = _VectorType(types.float32), _VectorType(types.int32)
-_ELEMENTS = {_FLOATS: ir.DoubleType(), _WORDS: ir.IntType(64), _MASK: ir.IntType(1)}
-_ELEMENTS |= {_SINGLES: ir.FloatType(), _HALF_WORDS: ir.IntType(32)}
+_FLOATS, _SINGLES, _WORDS, _HALF_WORDS, _MASK = types.float64, types.float32, types.int64, types.int32, types.boolean
+_LLVM = {_FLOATS: ir.DoubleType(), _WORDS: ir.IntType(64), _MASK: ir.IntType(1)}
+_LLVM |= {_SINGLES: ir.FloatType(), _HALF_WORDS: ir.IntType(32)}
 _DOUBLED = {_SINGLES: _FLOATS, _HALF_WORDS: _WORDS}
-_LLVM = {kind: ir.VectorType(element, LANES) for kind, element in _ELEMENTS.items()}
+
+
+def lanes_in_register(single: bool) -> int:
+    return LANES if single or MANY_REGISTERS else LANES // 2
+
+
+def lanes_in_strip(single: bool) -> int:
+    return 64 if single else 32
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, element: types.Type, lanes: int = LANES) -> None:
+        self.element, self.lanes = element, lanes
+        super().__init__(f"Vector({element}, {lanes})")
+
+    @property
+    def llvm(self) -> Any:
+        return ir.VectorType(_LLVM[self.element], self.lanes)
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _VectorType) -> None:
-        super().__init__(manager, kind, _LLVM[kind])
+        super().__init__(manager, kind, kind.llvm)
 
 
-def _shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(ir.IntType(32), LANES), lanes))
+def _shuffle(builder: Any, a: Any, b: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes)))
 
 
 def _floats_for(*given: types.Type) -> _VectorType:
-    """The precision of the array, or else of the vectors, or else of the first scalar."""
-    if isinstance(given[0], types.Array):
-        return _SINGLES if given[0].dtype == types.float32 else _FLOATS
-    is_single = _SINGLES in given or _HALF_WORDS in given or given[0] == types.float32
-    return _SINGLES if is_single and _FLOATS not in given else _FLOATS
+    """As wide as the vectors. The precision is that of the array, or else of the vectors, or of the first scalar."""
+    vectors = [kind for kind in given if isinstance(kind, _VectorType)]
+    elements = {given[0].dtype} if isinstance(given[0], types.Array) else {kind.element for kind in vectors}
+    is_single = {given[0], *elements} & {_SINGLES, _HALF_WORDS} and _FLOATS not in elements
+    return _VectorType(_SINGLES if is_single else _FLOATS, vectors[0].lanes if vectors else LANES)
+
+
+def _sized(lanes: Callable[[bool], int]) -> Callable[..., _VectorType]:
+    return lambda array, *_: _VectorType(array.dtype, lanes(array.dtype == _SINGLES))
+
+
+_four_of, _register_of, _strip_of = _sized(lambda _: 4), _sized(lanes_in_register), _sized(lanes_in_strip)
 
 
 def _widen(context: Any, builder: Any, value: Any, given: types.Type, kind: _VectorType) -> Any:
-    if {given, kind} == {_SINGLES, _FLOATS}:
-        return (builder.fpext if kind == _FLOATS else builder.fptrunc)(value, _LLVM[kind])
+    if isinstance(given, _VectorType) and {given.element, kind.element} == {_SINGLES, _FLOATS}:
+        return (builder.fpext if kind.element == _FLOATS else builder.fptrunc)(value, kind.llvm)
     if isinstance(given, _VectorType | types.Array):
         return value
     scalar = context.cast(builder, value, given, kind.element)
-    first = builder.insert_element(ir.Constant(_LLVM[kind], ir.Undefined), scalar, ir.IntType(32)(0))
-    return _shuffle(builder, first, first, [0] * LANES)
+    first = builder.insert_element(ir.Constant(kind.llvm, ir.Undefined), scalar, ir.IntType(32)(0))
+    return _shuffle(builder, first, first, [0] * kind.lanes)
 
 
 def _declare(function: Any, result: Callable[..., types.Type | None]) -> None:
@@ -78,22 +100,26 @@ def _declare(function: Any, result: Callable[..., types.Type | None]) -> None:
     infer_global(function, types.Function(Template))
 
 
-def _operator(functions: list[Any], emitters: dict[_VectorType, Emit], result: _VectorType | None = None) -> None:
+def _operator(functions: list[Any], emitters: dict[types.Type, Emit], element: types.Type | None = None) -> None:
     def kind_of(*given: types.Type) -> _VectorType | None:
         vectors = {kind for kind in given if isinstance(kind, _VectorType)}
-        vectors -= {_SINGLES} if _FLOATS in vectors else set()
+        vectors -= {_VectorType(_SINGLES, kind.lanes) for kind in vectors if kind.element == _FLOATS}
         kind = vectors.pop() if len(vectors) == 1 else None
-        return kind if kind and _DOUBLED.get(kind, kind) in emitters else None
+        return kind if kind and _DOUBLED.get(kind.element, kind.element) in emitters else None
+
+    def result(*given: types.Type) -> _VectorType | None:
+        kind = kind_of(*given)
+        return kind and _VectorType(element or kind.element, kind.lanes)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = kind_of(*signature.args)
         assert kind is not None
         pairs = zip(values, signature.args, strict=True)
-        emit = emitters[_DOUBLED.get(kind, kind)]
+        emit = emitters[_DOUBLED.get(kind.element, kind.element)]
         return emit(builder, *(_widen(context, builder, value, given, kind) for value, given in pairs))
 
     for function in functions:
-        _declare(function, lambda *given: kind_of(*given) and (result or kind_of(*given)))
+        _declare(function, result)
         for given in [(_VectorType,), (_VectorType,) * 2, (_VectorType, types.Number), (types.Number, _VectorType)]:
             lower_builtin(function, *given)(lower)
 
@@ -103,10 +129,11 @@ def _fusable(name: str) -> Emit:
 
 
 def _llvm(name: str) -> Emit:
-    def emit(builder: Any, a: Any) -> Any:
-        signature = ir.FunctionType(a.type, [a.type])
-        full_name = f"llvm.{name}.v{LANES}{a.type.element.intrinsic_name}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), [a])
+    def emit(builder: Any, *values: Any) -> Any:
+        kind = values[0].type
+        signature = ir.FunctionType(kind, [kind] * len(values))
+        full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), values)
 
     return emit
 
@@ -135,7 +162,7 @@ _operator([operator.eq], {_FLOATS: _comparison("=="), _WORDS: lambda b, x, y: b.
 def _primitive(result: Any, scalars: Any = None) -> Callable[[Emit], Emit]:
     """Makes `emit(builder, *values)` a function for kernels. A type here may be a function of the arguments' types.
 
-    Scalars are widened to the vector type `scalars`. An array and its indices arrive as one address, in their place.
+    Scalars are widened to the vector type `scalars`. An array and its indices arrive as the address of one such.
     """
 
     def chosen(kind: Any, given: tuple[types.Type, ...]) -> Any:
@@ -144,12 +171,12 @@ def _primitive(result: Any, scalars: Any = None) -> Callable[[Emit], Emit]:
     def define(emit: Emit) -> Emit:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             pairs, first = list(zip(values, signature.args, strict=True)), []
+            wide = scalars and chosen(scalars, signature.args)
             if values and isinstance(kind := signature.args[0], types.Array):
                 array = context.make_array(kind)(context, builder, values[0])
                 index = [context.cast(builder, *pair, types.intp) for pair in pairs[1 : kind.ndim + 1]]
                 address = cgutils.get_item_pointer(context, builder, kind, array, index)
-                pairs, first = pairs[kind.ndim + 1 :], [builder.bitcast(address, _LLVM[_floats_for(kind)].as_pointer())]
-            wide = scalars and chosen(scalars, signature.args)
+                pairs, first = pairs[kind.ndim + 1 :], [builder.bitcast(address, wide.llvm.as_pointer())]
             rest = [_widen(context, builder, *pair, wide) if wide else pair[0] for pair in pairs]
             value = emit(builder, *first, *rest)
             return context.get_dummy_value() if result is types.none else value
@@ -162,13 +189,38 @@ def _primitive(result: Any, scalars: Any = None) -> Callable[[Emit], Emit]:
 
 
 def _is_single(vector_type: Any) -> bool:
-    return vector_type in (_LLVM[_SINGLES], _LLVM[_HALF_WORDS])
+    return vector_type.element in (_LLVM[_SINGLES], _LLVM[_HALF_WORDS])
 
 
-@_primitive(_floats_for)
+def _load(builder: Any, address: Any) -> Any:
+    return builder.load(address, align=4 if _is_single(address.type.pointee) else 8)
+
+
+@_primitive(_floats_for, _floats_for)
 def load(builder: Any, address: Any) -> Any:
     """load(array, *index): eight neighbours along the last axis."""
-    return builder.load(address, align=4 if _is_single(address.type.pointee) else 8)
+    return _load(builder, address)
+
+
+@_primitive(_four_of, _four_of)
+def load_four(builder: Any, address: Any) -> Any:
+    return _load(builder, address)
+
+
+@_primitive(_register_of, _register_of)
+def load_register(builder: Any, address: Any) -> Any:
+    return _load(builder, address)
+
+
+@_primitive(_strip_of, _strip_of)
+def load_strip(builder: Any, address: Any) -> Any:
+    return _load(builder, address)
+
+
+@_primitive(types.int64, _register_of)
+def register_lanes(_: Any, address: Any) -> Any:
+    """register_lanes(array): a constant."""
+    return ir.IntType(64)(address.type.pointee.count)
 
 
 @_primitive(types.none, _floats_for)
@@ -182,9 +234,9 @@ def splat(_: Any, value: Any) -> Any:
     return value
 
 
-@_primitive(lambda _, array: _floats_for(array), lambda _, array: _floats_for(array))
-def splat_for(_: Any, value: Any, array: Any) -> Any:
-    """In the array's precision."""
+@_primitive(lambda _, like: _floats_for(like), lambda _, like: _floats_for(like))
+def splat_for(_: Any, value: Any, like: Any) -> Any:
+    """In the precision of an array, or in the precision and width of a vector."""
     return value
 
 
@@ -194,14 +246,14 @@ def is_single(_: Any, a: Any) -> Any:
     return ir.IntType(1)(_is_single(a.type))
 
 
-@_primitive(_WORDS, _WORDS)
+@_primitive(_VectorType(_WORDS), _VectorType(_WORDS))
 def splat_word(_: Any, value: Any) -> Any:
     return value
 
 
-@_primitive(_WORDS)
+@_primitive(_VectorType(_WORDS))
 def lane_numbers(_: Any) -> Any:
-    return ir.Constant(_LLVM[_WORDS], list(range(LANES)))
+    return ir.Constant(_VectorType(_WORDS).llvm, list(range(LANES)))
 
 
 @_primitive(_floats_for, _floats_for)
@@ -221,19 +273,25 @@ def maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
+@_primitive(_floats_for, _floats_for)
+def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """a b + c. With operators, LLVM does not fuse a product that two sums share."""
+    return _llvm("fmuladd")(builder, a, b, c)
+
+
 @_primitive(_floats_for)
 def sqrt(builder: Any, a: Any) -> Any:
     return _llvm("sqrt")(builder, a)
 
 
-@_primitive(lambda a: _HALF_WORDS if a == _SINGLES else _WORDS)
+@_primitive(lambda a: _VectorType(_HALF_WORDS if a.element == _SINGLES else _WORDS, a.lanes))
 def as_words(builder: Any, a: Any) -> Any:
-    return builder.bitcast(a, _LLVM[_HALF_WORDS if _is_single(a.type) else _WORDS])
+    return builder.bitcast(a, ir.VectorType(_LLVM[_HALF_WORDS if _is_single(a.type) else _WORDS], a.type.count))
 
 
 @_primitive(_floats_for)
 def as_floats(builder: Any, a: Any) -> Any:
-    return builder.bitcast(a, _LLVM[_SINGLES if _is_single(a.type) else _FLOATS])
+    return builder.bitcast(a, ir.VectorType(_LLVM[_SINGLES if _is_single(a.type) else _FLOATS], a.type.count))
 
 
 @_primitive(lambda a, *_: a.element)
@@ -248,9 +306,33 @@ def fold(builder: Any, a: Any, b: Any) -> Any:
     return builder.fadd(even, odd)
 
 
+def _parts(builder: Any, a: Any, lanes: int) -> list[Any]:
+    return [_shuffle(builder, a, a, range(first, first + lanes)) for first in range(0, a.type.count, lanes)]
+
+
+@_primitive(lambda sums, _: sums)
+def add_parts(builder: Any, sums: Any, wider: Any) -> Any:
+    """Adds to `sums` each part of `wider` that is as wide as it."""
+    return functools.reduce(functools.partial(_fusable("fadd"), builder), _parts(builder, wider, sums.type.count), sums)
+
+
+@_primitive(lambda a, *_: _VectorType(a.element, 4))
+def four_totals(builder: Any, *vectors: Any) -> Any:
+    """A vector of four lanes, with the total of each of four vectors."""
+
+    def join(a: Any, b: Any, first: Sequence[int], second: Sequence[int]) -> Any:
+        return builder.fadd(_shuffle(builder, a, b, first), _shuffle(builder, a, b, second))
+
+    a, b, c, d = (functools.reduce(builder.fadd, _parts(builder, one, 4)) for one in vectors)
+    # These shuffles take one instruction each.
+    pairs = ((0, 4, 1, 5), (2, 6, 3, 7)) if _is_single(a.type) else ((0, 4, 2, 6), (1, 5, 3, 7))
+    return join(join(a, b, *pairs), join(c, d, *pairs), (0, 1, 4, 5), (2, 3, 6, 7))
+
+
 def _across(builder: Any, a: Any, join: Emit) -> Any:
-    for distance in (4, 2, 1):
-        a = join(builder, a, _shuffle(builder, a, a, [i ^ distance for i in range(LANES)]))
+    lanes = distance = a.type.count
+    while distance := distance // 2:
+        a = join(builder, a, _shuffle(builder, a, a, [i ^ distance for i in range(lanes)]))
     return builder.extract_element(a, ir.IntType(32)(0))
 
 

@@ -1,8 +1,7 @@
 """Batch gradient descent of the single-layer perceptron, one replicate at a time, in whichever form is cheaper.
 
-COLUMNS: `matrix` is the rows transposed, and `unknowns` holds the weights and then the bias.
+COLUMNS: `matrix` is X', and `unknowns` holds the weights and then the bias.
 GRAM: `matrix` is rate * XX' + 1, and `unknowns` holds c, with w = start + rate X'c and bias = start + sum(c).
-TRIANGLE: the same, with half of it packed, for a matrix too large for the first-level cache.
 """
 
 import math
@@ -11,11 +10,11 @@ from typing import NamedTuple
 from ..base.compiling import helper, inlined, kernel
 from ..base.layout import LANES, Floats, Integers
 from ..base.vector import is_single, load, splat_for, store, total
-from ..linalg.algebra import add_combination, clear, copy, dot, project
-from ..linalg.symmetric import add_symmetric
-from .unit import cost, fill_updates
+from ..linalg.algebra import add_combination, clear, copy, dot
+from .perceptron_tiles import add_symmetric, sweep_columns
+from .unit import cost, fill_updates, root_of_step
 
-COLUMNS, GRAM, TRIANGLE = range(3)
+COLUMNS, GRAM = range(2)
 HALF_LOG_STEP, COST, FIRST_COST = range(3)  # The columns of `progress`.
 _HALF_LOG_TWO = math.log(2) / 2
 
@@ -55,24 +54,22 @@ def _sum(values: Floats) -> float:
 
 
 @inlined
-def _step_columns(matrix: Floats, rate: float, shrink: float, work: Floats, unknowns: Floats, scores: Floats) -> None:
-    p, updates, change = len(matrix), work[0], work[1]
-    project(matrix, updates, change)
-    bias = unknowns[p] + _sum(updates[: scores.size])
-    for j in range(0, p, LANES):
-        store(unknowns, j, load(unknowns, j) * shrink + load(change, j) * rate)
-    unknowns[p] = bias
+def _step_columns(
+    matrix: Floats, p: int, shrink: float, rate: float, updates: Floats, unknowns: Floats, scores: Floats
+) -> None:
+    bias = unknowns[p] + _sum(updates)
     for i in range(0, scores.size, LANES):
         store(scores, i, bias)
-    add_combination(matrix, unknowns, scores)
+    sweep_columns(matrix, updates, shrink, rate, unknowns, scores)
+    unknowns[p] = bias
 
 
 @helper
-def _descend(settings: Settings, goals: Floats, state: State, r: int, steps: int, work: Floats) -> None:
+def _descend(settings: Settings, goals: Floats, state: State, r: int, p: int, steps: int, work: Floats) -> None:
     matrix, unknowns, scores, progress = state.matrix[r], state.unknowns[r], state.scores[r], state.progress[r]
-    updates, old_unknowns, old_scores = work[0], work[2, : unknowns.size], work[3, : scores.size]
+    updates, old_unknowns, old_scores = work[0, : scores.size], work[2, : unknowns.size], work[3, : scores.size]
     half_log_step, rate = progress[HALF_LOG_STEP], state.rate[r]
-    root = math.exp(min(half_log_step, 700.0))
+    root = root_of_step(half_log_step)
     for _ in range(steps):
         if settings.guard:
             copy(unknowns, old_unknowns)
@@ -80,17 +77,14 @@ def _descend(settings: Settings, goals: Floats, state: State, r: int, steps: int
         fill_updates(scores, goals, settings.gain, half_log_step, root, work)
         if settings.form == COLUMNS:
             shrink = 1 - settings.decay * rate * root * root
-            _step_columns(matrix, rate, shrink, work, unknowns, scores)
+            _step_columns(matrix, p, shrink, rate, updates, unknowns, scores)
         else:
             for i in range(0, scores.size, LANES):
                 store(unknowns, i, load(unknowns, i) + load(updates, i))
-            if settings.form == GRAM:
-                add_combination(matrix, updates, scores)
-            else:
-                add_symmetric(matrix, updates, scores)
+            add_symmetric(matrix, updates, scores)
         half_log_step += settings.half_log_growth
         if settings.guard:
-            now = _total_cost(settings, goals, scores, unknowns, len(matrix))
+            now = _total_cost(settings, goals, scores, unknowns, p)
             if now <= progress[COST]:
                 progress[COST] = now
             else:
@@ -98,7 +92,7 @@ def _descend(settings: Settings, goals: Floats, state: State, r: int, steps: int
                 copy(old_scores, scores)
                 half_log_step -= _HALF_LOG_TWO + settings.half_log_growth
         if settings.guard or settings.half_log_growth != 0:
-            root = math.exp(min(half_log_step, 700.0))
+            root = root_of_step(half_log_step)
     progress[HALF_LOG_STEP] = half_log_step
 
 
@@ -149,7 +143,7 @@ def train(
         if math.isnan(progress[FIRST_COST]):
             progress[COST] = progress[FIRST_COST] = _total_cost(settings, goals, scores, unknowns, p)
         for k in range(steps.size):
-            _descend(settings, goals, state, r, steps[k], work)
+            _descend(settings, goals, state, r, p, steps[k], work)
             out = weights[r, column + k]
             threshold = read_weights(settings.form, rows[r], state.rate[r], unknowns, start[r], p, out)
             # A linear unit's cost passes its first value only if the step is unstable.

@@ -1,35 +1,32 @@
 """The Gram form of the perceptron for small sets, with a replicate in each lane.
 
-One small set leaves the core waiting on each step's chain of latencies. Eight together do not. In `State`, the first
-axis of `matrix`, `unknowns` and `scores` counts groups of eight replicates, and each of their numbers is a vector.
+One small set leaves the core waiting on each step's chain of latencies. Several together do not. In `State`, the first
+axis of `matrix`, `unknowns` and `scores` counts groups of replicates, and each of their numbers is a register.
 """
-
-import math
 
 from ..base.compiling import helper, kernel
 from ..base.layout import LANES, Floats, Integers
-from ..base.vector import load, store
-from ..linalg.symmetric import apply_tile
+from ..base.vector import load, load_register, register_lanes, store
 from .perceptron import GRAM, HALF_LOG_STEP, Settings, State, finish_reading, read_weights
-from .unit import fill_updates
+from .perceptron_tiles import add_multiples, add_products, four_registers, store_four
+from .unit import fill_updates, root_of_step
 
 
 @helper
 def _add_symmetric(tiles: Floats, v: Floats, out: Floats) -> None:
     """out += matrix v. For each four rows, `tiles` has their entries in every column up to the last of them."""
-    t = 0
-    for i in range(0, out.size, 4 * LANES):
-        sums = load(out, i), load(out, i + LANES), load(out, i + 2 * LANES), load(out, i + 3 * LANES)
-        factors = load(v, i), load(v, i + LANES), load(v, i + 2 * LANES), load(v, i + 3 * LANES)
-        for j in range(0, i, LANES):
-            sums, mirrored = apply_tile(tiles, t, load(v, j), sums, factors, load(out, j))
-            store(out, j, mirrored)
-            t += 1
+    lanes, at = register_lanes(v), 0
+    for i in range(0, out.size, 4 * lanes):
+        sums, factors = four_registers(out, i), four_registers(v, i)
+        for j in range(0, i, lanes):
+            tile = four_registers(tiles, at)
+            sums = add_multiples(sums, tile, load_register(v, j))
+            store(out, j, add_products(load_register(out, j), tile, factors))
+            at += 4 * lanes
         for k in range(4):
-            sums = apply_tile(tiles, t + k, factors[k], sums, factors, factors[k])[0]
-        t += 4
-        for k in range(4):
-            store(out, i + k * LANES, sums[k])
+            sums = add_multiples(sums, four_registers(tiles, at), factors[k])
+            at += 4 * lanes
+        store_four(out, i, sums)
 
 
 @kernel
@@ -47,21 +44,24 @@ def train(
     bias: Floats,
 ) -> None:
     """As `perceptron.train`, for a bounded unit with no guard and no decay."""
-    n, updates = rows.shape[1], work[0]
+    n, lanes, updates = rows.shape[1], register_lanes(work[0]), work[0]
     own = work[2, : (n + LANES - 1) & -LANES]
     for group in range(len(state.matrix)):
         tiles, unknowns, scores = state.matrix[group], state.unknowns[group], state.scores[group]
         half_log_step = state.progress[group, HALF_LOG_STEP]
+        root = root_of_step(half_log_step)
         for k in range(steps.size):
             for _ in range(steps[k]):
-                fill_updates(scores, goals, settings.gain, half_log_step, math.exp(min(half_log_step, 700.0)), work)
+                fill_updates(scores, goals, settings.gain, half_log_step, root, work)
                 for i in range(0, scores.size, LANES):
                     store(unknowns, i, load(unknowns, i) + load(updates, i))
                 _add_symmetric(tiles, updates, scores)
-                half_log_step += settings.half_log_growth
-            for r in range(group * LANES, min((group + 1) * LANES, len(rows))):
+                if settings.half_log_growth != 0:
+                    half_log_step += settings.half_log_growth
+                    root = root_of_step(half_log_step)
+            for r in range(group * lanes, min((group + 1) * lanes, len(rows))):
                 for i in range(n):
-                    own[i] = unknowns[i * LANES + r - group * LANES]
+                    own[i] = unknowns[i * lanes + r - group * lanes]
                 out = weights[r, column + k]
                 threshold = read_weights(GRAM, rows[r], state.rate[r], own, start[r], p, out)
                 bias[r, column + k] = finish_reading(True, threshold, p, out)

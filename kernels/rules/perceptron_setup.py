@@ -5,24 +5,27 @@ import math
 from ..base.compiling import helper, kernel
 from ..base.layout import LANES, Floats
 from ..base.vector import as_floats, first_lane, lane_numbers, load, minimum, splat, store
-from ..linalg.algebra import add_combination, add_product, clear, clear_matrix, dot, project, transpose
-from ..linalg.symmetric import add_symmetric, pack_symmetric
-from .perceptron import COLUMNS, TRIANGLE
+from ..linalg.algebra import clear, dot
+from .perceptron import COLUMNS
+from .perceptron_tiles import add_gram, add_symmetric, pack_columns, sweep_columns
 
 LANCZOS_STEPS = 64
+DEPTH = 128  # Features added to XX' at a time, so that their part of X' stays in the cache.
 
 
 @kernel
-def fill_matrices(rows: Floats, form: int, columns: Floats, square: Floats, matrix: Floats) -> None:
-    """X' or XX' for each replicate. `columns` is zeroed room for X', and `square` room for XX' if it is packed."""
+def fill_matrices(rows: Floats, p: int, form: int, columns: Floats, matrix: Floats) -> None:
+    """X' or XX' for each replicate. For XX', `columns` is zeroed room for DEPTH features of X'."""
+    width = (rows.shape[1] + LANES - 1) & -LANES
     for r in range(len(rows)):
-        out = square if form == TRIANGLE else matrix[r]
-        clear_matrix(out)
-        transpose(rows[r], out if form == COLUMNS else columns)
-        if form != COLUMNS:
-            add_product(rows[r], columns, out, form == TRIANGLE)
-        if form == TRIANGLE:
-            pack_symmetric(square, matrix[r])
+        clear(matrix[r])
+        if form == COLUMNS:
+            pack_columns(rows[r], 0, p, width, matrix[r])
+            continue
+        for first in range(0, p, DEPTH):
+            count = min((p - first + 3) & -4, DEPTH)
+            pack_columns(rows[r], first, first + count, width, columns)
+            add_gram(columns[: count * width], width, matrix[r])
 
 
 @helper
@@ -46,30 +49,30 @@ def _largest_root(diagonal: Floats, squares: Floats, order: int) -> float:
 
 
 @kernel
-def curvatures(matrix: Floats, form: int, roots: Floats, work: Floats, out: Floats) -> None:
+def curvatures(matrix: Floats, p: int, form: int, roots: Floats, products: Floats, work: Floats, out: Floats) -> None:
     """The largest eigenvalue of X'DX by Lanczos's method. `roots` is the root of the diagonal D.
 
-    `work` has seven rows, each as long as `roots` and a row of X, and longer than LANCZOS_STEPS.
+    `products` has three rows in the matrix's precision, and `work` four in double. Each is as long as `roots` and a row
+    of X, and longer than LANCZOS_STEPS.
     """
     width = roots.size
-    current, previous, scaled, image = work[0, :width], work[1, :width], work[2, :width], work[3, :width]
-    across, diagonal, squares = work[4], work[5], work[6]
+    scaled, image, across = products[0, :width], products[1, :width], products[2]
+    current, previous, diagonal, squares = work[0, :width], work[1, :width], work[2], work[3]
     for r in range(len(matrix)):
         for i in range(width):
             current[i] = roots[i] * ((i * i * 0.6180339887498949 + 0.3) % 1 - 0.5)  # Any vector without a pattern.
         clear(previous)
         norm, order, squares[0] = math.sqrt(dot(current, current)), 0, 0.0
-        while order < min(LANCZOS_STEPS, 4 + (len(matrix[r]) if form == COLUMNS else width)):
+        while order < min(LANCZOS_STEPS, 4 + (p if form == COLUMNS else width)):
             for i in range(0, width, LANES):
                 store(current, i, load(current, i) * (1 / norm))
                 store(scaled, i, load(current, i) * load(roots, i))
-            if form == COLUMNS:
-                project(matrix[r], scaled, across)
             clear(image)
-            if form == TRIANGLE:
-                add_symmetric(matrix[r], scaled, image)
+            if form == COLUMNS:
+                clear(across)
+                sweep_columns(matrix[r], scaled, 0.0, 1.0, across, image)
             else:
-                add_combination(matrix[r], across if form == COLUMNS else scaled, image)
+                add_symmetric(matrix[r], scaled, image)
             diagonal[order] = along = dot(image, scaled)
             for i in range(0, width, LANES):
                 rest = load(image, i) * load(roots, i) - load(current, i) * along - load(previous, i) * norm

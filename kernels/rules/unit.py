@@ -7,15 +7,29 @@ of 0 means the linear unit. `goals` has two rows: each learning row's target, an
 import math
 
 from ..base.compiling import helper, inlined, kernel
-from ..base.elementary import exp, exp_as_ratio
+from ..base.elementary import power_as_ratio
 from ..base.layout import LANES, Floats
-from ..base.vector import least, load, minimum, splat, store, total, where
+from ..base.vector import Vector, is_single, least, load, maximum, minimum, splat, store, total, where
 from ..linalg.algebra import length, project
+
+_TO_POWER = 1 / math.log(2)
+
+
+@inlined
+def root_of_step(half_log_step: float) -> float:
+    """Held below overflow."""
+    return math.exp(min(half_log_step, 690.0))
+
+
+@inlined
+def _power(t: Vector) -> tuple[Vector, Vector]:
+    """2^t as a ratio. Singles have a bounded step, and a floor that keeps a product of two from being subnormal."""
+    return power_as_ratio(maximum(-50.0, t) if is_single(t) else maximum(-1023.0, minimum(1000.0, t)))
 
 
 @inlined
 def fill_updates(scores: Floats, goals: Floats, gain: float, half_log_step: float, root: float, out: Floats) -> None:
-    """out[0] = step * share * (target - output) * slope, where `root` is that of the step, held below overflow.
+    """out[0] = step * share * (target - output) * slope, where `root` is that of the step.
 
     Everything comes from exp(-|score|), so that both classes round alike. Half of the step's logarithm goes inside that
     exponential: a step that has grown past 1e308 then meets a gradient that has fallen below 1e-308.
@@ -24,19 +38,19 @@ def fill_updates(scores: Floats, goals: Floats, gain: float, half_log_step: floa
         for i in range(0, scores.size, LANES):
             store(out, 0, i, (load(goals, 0, i) - load(scores, i)) * (load(goals, 1, i) * (root * root)))
         return
-    inverse_root, factor = 1 / root, gain * gain * gain
     # Two short loops overlap their iterations better than one long one.
     for i in range(0, scores.size, LANES):
-        above, below = exp_as_ratio(half_log_step - abs(load(scores, i)) * gain)
+        above, below = _power(half_log_step * _TO_POWER - abs(load(scores, i)) * (gain * _TO_POWER))
         store(out, 0, i, above)
         store(out, 1, i, below)
+    inverse_root = min(1 / root, 1e30 if is_single(load(scores, 0)) else 1e300)
     for i in range(0, scores.size, LANES):
-        above, below, target, share = load(out, 0, i), load(out, 1, i), load(goals, 0, i), load(goals, 1, i)
-        inverse = 1.0 / (above * inverse_root + below)
-        # The output is near or 1 - near, and far is root * (1 - near).
-        positive, near, far = load(scores, i) >= 0.0, below * inverse, above * inverse
-        miss = where(positive, target - 1.0, target) * root + where(positive, far, -far)
-        store(out, 0, i, where(share > 0.0, miss * far * (near * (share * factor)), 0.0))
+        above, below, target = load(out, 0, i), load(out, 1, i), load(goals, 0, i)
+        inverse = gain / (above * inverse_root + below)
+        # Apart from the gain, the output is near or 1 - near, and far is root * (1 - near).
+        near, far = below * inverse, above * inverse
+        miss = where(load(scores, i) >= 0.0, (target - 1.0) * (root * gain) + far, target * (root * gain) - far)
+        store(out, 0, i, miss * (far * (near * load(goals, 1, i))))
 
 
 @helper
@@ -47,8 +61,8 @@ def cost(scores: Floats, goals: Floats, gain: float) -> float:
         score, target = load(scores, i), load(goals, 0, i)
         miss = target - score
         if gain > 0:
-            tail = exp(abs(score) * -gain)
-            far = tail / (tail + 1.0)
+            above, below = _power(abs(score) * -(gain * _TO_POWER))
+            far = above / (above + below)
             miss = where(score >= 0.0, target - 1.0 + far, target - far) * gain + score * 0.0
         sums += miss * miss * load(goals, 1, i)
     return total(sums) / 2  # type: ignore[no-any-return]

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numba import njit
 
 from fastslp_kernels.base import elementary
@@ -27,6 +28,21 @@ def test_exp_over_its_whole_range():
 def test_exp_beyond_its_range():
     x = np.array([-np.inf, -1e300, -709, 0, 709, 710, 1e300, np.inf])
     np.testing.assert_allclose(evaluate(x)[0], [0, 0, 0, 1, *[np.exp(709)] * 4], rtol=1e-15)
+
+
+@njit
+def powers(t):
+    out = np.empty_like(t)
+    for i in range(0, t.size, 8):
+        above, below = elementary.power_as_ratio(load(t, i))
+        store(out, i, above / below)
+    return out
+
+
+@pytest.mark.parametrize(("dtype", "least", "most", "rtol"), [("f8", -1023, 1000, 1e-15), ("f4", -127, 100, 7e-7)])
+def test_powers_of_two(dtype, least, most, rtol):
+    t = np.append(least, np.linspace(least + 1, most, 79_999)).astype(dtype)
+    np.testing.assert_allclose(powers(t), np.append(0, np.exp2(t[1:], dtype=float)), rtol=rtol)
 
 
 def test_log():

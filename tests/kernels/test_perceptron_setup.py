@@ -1,21 +1,23 @@
 import numpy as np
 import pytest
 
+from fastslp.rules._training import _gram_starts
 from fastslp_kernels.base.layout import pad, padded, zeros
+from fastslp_kernels.base.vector import lanes_in_register
 from fastslp_kernels.rules import perceptron_setup
-from fastslp_kernels.rules.perceptron import COLUMNS, GRAM, TRIANGLE
+from fastslp_kernels.rules.perceptron import COLUMNS, GRAM
 
-SHAPES = [(1, 1), (3, 5), (8, 8), (13, 9), (7, 33), (70, 41), (41, 70)]
+SHAPES = [(1, 1), (3, 5), (8, 8), (13, 9), (7, 33), (70, 41), (41, 70), (200, 200), (20, 301)]
 
 
-@pytest.mark.parametrize("form", [COLUMNS, GRAM, TRIANGLE])
-@pytest.mark.parametrize(("n", "p"), [*SHAPES, (200, 200)])
-def test_curvature_is_the_largest_eigenvalue(n, p, form):
+@pytest.mark.parametrize("single", [False, True])
+@pytest.mark.parametrize("form", [COLUMNS, GRAM])
+@pytest.mark.parametrize(("n", "p"), SHAPES)
+def test_curvature_is_the_largest_eigenvalue(n, p, form, single):
     random = np.random.default_rng(n)
     X, shares = random.normal(size=(3, n, p)), random.uniform(0.1, 1, n)
-    width = padded(n)
-    shape = {COLUMNS: (p, width), GRAM: (n, width), TRIANGLE: (width // 8 * (width // 8 + 1), 32)}[form]
-    matrix, out = zeros(3, *shape), np.empty(3)
-    perceptron_setup.fill_matrices(pad(X), form, zeros(p, width), zeros(width, width), matrix)
-    perceptron_setup.curvatures(matrix, form, pad(np.sqrt(shares)), zeros(7, 208), out)
-    np.testing.assert_allclose(out, np.linalg.eigvalsh(X.mT * shares @ X)[:, -1], rtol=1e-10)
+    size = padded(p, 4) * padded(n) if form == COLUMNS else _gram_starts(n, lanes_in_register(single))[-1]
+    matrix, out = zeros(3, size, single=single), np.empty(3)
+    perceptron_setup.fill_matrices(pad(X), p, form, zeros(perceptron_setup.DEPTH * padded(n), single=single), matrix)
+    perceptron_setup.curvatures(matrix, p, form, pad(np.sqrt(shares)), zeros(3, 304, single=single), zeros(4, 304), out)
+    np.testing.assert_allclose(out, np.linalg.eigvalsh(X.mT * shares @ X)[:, -1], rtol=1e-5 if single else 1e-10)

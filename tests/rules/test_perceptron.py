@@ -12,7 +12,7 @@ C = fs.Gaussian.named("C")
 # A shape for each form of the kernel, none a multiple of the vector width.
 SHAPES = {
     ("5+6", 13): perceptron.GRAM,
-    ("40+31", 45): perceptron.TRIANGLE,
+    ("40+31", 45): perceptron.GRAM,
     ("21+18", 3): perceptron.COLUMNS,
     ("45+47", 8): perceptron.COLUMNS,
 }
@@ -131,6 +131,13 @@ def test_a_growing_step_stays_finite_and_separating(iterations):
     X, y = C.draw(14, replicates=40, seed=1)
     fitted = fs.fit(f"perceptron:activation=sigmoid,targets=0/1,step=1,growth=1.1,iterations={iterations}", X, y)
     assert ((np.einsum("rnp,rp->rn", X, fitted.weights) + fitted.bias[:, None]) * (2 * y - 1) > 0).all()
+
+
+@pytest.mark.parametrize("precision", ["double", "single"])
+def test_a_step_that_shrinks_to_nothing_leaves_the_weights_where_they_were(precision):
+    X, y = C.draw(14, seed=1)
+    early, late = (fs.fit(f"perceptron:growth=0.1,iterations={k},precision={precision}", X, y) for k in (30, 2000))
+    np.testing.assert_allclose(late.weights, early.weights, rtol=1e-12)
 
 
 @pytest.mark.parametrize("iterations", [10, 5000])

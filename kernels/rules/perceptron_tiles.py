@@ -1,0 +1,114 @@
+"""The perceptron's matrices, and their products with a vector.
+
+A matrix is packed in the order in which it is read. A panel is four rows, and is stored as a run of tiles, each of its
+four rows by one register. X' has all its tiles. XX' has those up to the diagonal, which serve their mirror images too.
+"""
+
+from ..base.compiling import helper, inlined
+from ..base.layout import Floats
+from ..base.vector import Vector, four_totals, load_four, load_register, register_lanes, splat_for, store
+from ..linalg.algebra import Four
+
+
+@inlined
+def four_registers(values: Floats, at: int) -> Four:
+    lanes = register_lanes(values)
+    a, b = load_register(values, at), load_register(values, at + lanes)
+    return a, b, load_register(values, at + 2 * lanes), load_register(values, at + 3 * lanes)
+
+
+@inlined
+def store_four(values: Floats, at: int, four: Four) -> None:
+    for k in range(4):
+        store(values, at + k * register_lanes(values), four[k])
+
+
+@inlined
+def add_multiples(sums: Four, four: Four, factor: Vector) -> Four:
+    a, b, c, d = four
+    return sums[0] + a * factor, sums[1] + b * factor, sums[2] + c * factor, sums[3] + d * factor
+
+
+@inlined
+def add_products(value: Vector, four: Four, factors: Four) -> Vector:
+    return value + four[0] * factors[0] + four[1] * factors[1] + four[2] * factors[2] + four[3] * factors[3]
+
+
+@inlined
+def _four_splats(values: Floats, at: int) -> Four:
+    like = load_register(values, 0)
+    a, b = splat_for(values[at], like), splat_for(values[at + 1], like)
+    return a, b, splat_for(values[at + 2], like), splat_for(values[at + 3], like)
+
+
+@helper
+def pack_columns(rows: Floats, first: int, stop: int, width: int, tiles: Floats) -> None:
+    """X' for the features from `first` to `stop`, with rows of `width`. The padding is left as it is."""
+    lanes = register_lanes(tiles)
+    for i in range(len(rows)):
+        at = 4 * (i & -lanes) + (i & (lanes - 1))
+        for j in range(max(first, 0), stop, 4):
+            for k in range(4):
+                tiles[max(at, 0) + k * lanes] = rows[i, j + k]
+            at += 4 * width
+
+
+@helper
+def add_gram(columns: Floats, width: int, tiles: Floats) -> None:
+    """tiles += XX', from the packed X'. Two tiles at a time keep the core busy."""
+    lanes, i, at = register_lanes(tiles), 0, 0
+    while at < tiles.size:
+        own = 4 * (i & -lanes) + (i & (lanes - 1))
+        for j in range(0, i + 1, 2 * lanes):
+            ahead = 4 * lanes if j + lanes <= i else 0  # A last, single tile is done twice.
+            near, far = four_registers(tiles, at), four_registers(tiles, at + ahead)
+            for panel in range(0, columns.size, 4 * width):
+                for k in range(panel, panel + 4 * lanes, lanes):
+                    factors = _four_splats(columns, max(own + k, 0))
+                    near = add_multiples(near, factors, load_register(columns, 4 * j + k))
+                    far = add_multiples(far, factors, load_register(columns, 4 * j + k + ahead))
+            store_four(tiles, at, near)
+            store_four(tiles, at + ahead, far)
+            at += ahead + 4 * lanes
+        i += 4
+
+
+@helper
+def add_symmetric(tiles: Floats, v: Floats, out: Floats) -> None:
+    """out += XX' v"""
+    lanes, zero, i, at = register_lanes(v), splat_for(0.0, load_register(v, 0)), 0, 0
+    while at < tiles.size:
+        sums, factors = (zero, zero, zero, zero), _four_splats(v, i)
+        for j in range(0, i & -lanes, lanes):
+            tile = four_registers(tiles, at)
+            sums = add_multiples(sums, tile, load_register(v, j))
+            store(out, j, add_products(load_register(out, j), tile, factors))
+            at += 4 * lanes
+        a, b, c, d = add_multiples(sums, four_registers(tiles, at), load_register(v, i & -lanes))
+        store(out, i, load_four(out, i) + four_totals(a, b, c, d))
+        i, at = i + 4, at + 4 * lanes
+
+
+@inlined
+def _pass(tiles: Floats, j: int, v: Floats, weights: Floats, out: Floats, adds: bool, projects: bool) -> Vector:
+    """Adds the panel before feature j to `out`, by its weights, and returns the next panel times v."""
+    zero, at = splat_for(0.0, load_register(v, 0)), j * out.size
+    sums, factors = (zero, zero, zero, zero), _four_splats(weights, max(j - 4, 0))
+    for i in range(0, out.size, register_lanes(v)):
+        if projects:
+            sums = add_multiples(sums, four_registers(tiles, at + 4 * i), load_register(v, i))
+        if adds:
+            store(out, i, add_products(load_register(out, i), four_registers(tiles, at + 4 * (i - out.size)), factors))
+    return four_totals(sums[0], sums[1], sums[2], sums[3])
+
+
+@helper
+def sweep_columns(tiles: Floats, v: Floats, shrink: float, rate: float, weights: Floats, out: Floats) -> None:
+    """weights = shrink weights + rate X'v, and then out += X weights. A panel does both while it is in the cache."""
+    last = tiles.size // out.size - 4
+    change = _pass(tiles, 0, v, weights, out, False, True)
+    for j in range(0, last + 1, 4):
+        store(weights, j, load_four(weights, j) * shrink + change * rate)
+        if j < last:
+            change = _pass(tiles, j + 4, v, weights, out, True, True)
+    _pass(tiles, last + 4, v, weights, out, True, False)
