@@ -34,7 +34,7 @@ def with_jax(model, replicates, step, iterations, form, batched, dtype):
         rows = jnp.concatenate([X - mean, jnp.ones((n, 1), dtype)], axis=1)
 
         def update(scores):
-            output = jax.nn.sigmoid(scores)
+            output = jnp.tanh(scores / 2) / 2 + 0.5  # The sigmoid, as XLA computes it fastest.
             return step / n * (targets - output) * output * (1 - output)
 
         def descend(change, size):
