@@ -1,6 +1,5 @@
 """A block of perceptrons in training, which can be read at any iteration."""
 
-import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +10,7 @@ from fastslp._core.arrays import Array, Floats, Integers
 from fastslp._core.parts import Map
 from fastslp._core.sets import Sets
 from fastslp._core.stopping import WORK_PER_CALL, check_stop
+from fastslp.rules import _perceptron_forms as forms
 from fastslp.rules._planes import Planes, scores_at
 from fastslp.rules._precision import check_units
 from fastslp.rules._steps import Frame
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from fastslp.rules._perceptron import Perceptron
 
 PATH_CHUNK = 50  # Iterations whose weights are held at once.
-MOST_ROWS_IN_LANES = 64
 SETBACK = 0.1  # A cost this far above an earlier one, as a share, is no mild oscillation.
 _GAINS = {"linear": 0.0, "sigmoid": 1.0, "tanh": 2.0}
 
@@ -58,40 +57,6 @@ def had_setback(costs: Floats) -> Array:
         return np.asarray(costs > least + SETBACK * np.abs(least) + 1e-20)
 
 
-def choose_form(n: int, p: int, decay: float) -> int:
-    """Whichever is faster."""
-    return int(perceptron.GRAM if decay == 0 and n <= max(2 * p + 8, 3 * p) else perceptron.COLUMNS)
-
-
-def _gram_starts(n: int, lanes: int) -> Integers:
-    """Where each panel of a packed XX' starts, and where the last one ends."""
-    return np.cumsum([0, *(4 * layout.padded(i + 1, lanes) for i in range(0, n, 4))])
-
-
-@functools.cache
-def _lane_entries(n: int, lanes: int) -> Integers:
-    """Where each entry of `perceptron_lanes`' tiles lies in a packed XX'."""
-    starts = _gram_starts(n, lanes)
-    firsts = [starts[i // 4] + 4 * (j - j % lanes) + j % lanes for i in range(0, n, 4) for j in range(i + 4)]
-    return np.add.outer(firsts, lanes * np.arange(4)).ravel()
-
-
-def _in_lanes(state: perceptron.State, n: int, single: bool) -> perceptron.State:
-    lanes = lanes_in_register(single)
-
-    def interleaved(values: Floats) -> Floats:
-        whole, rest = divmod(len(values), lanes)
-        groups: Floats = layout.empty(whole + bool(rest), values.shape[1], lanes, single=single)
-        groups[:whole] = values[: whole * lanes].reshape(whole, lanes, values.shape[1]).mT
-        groups[whole:] = 0
-        groups[whole:, :, :rest] = values[whole * lanes :].T
-        return groups.reshape(len(groups), -1)
-
-    tiles = interleaved(state.matrix.take(_lane_entries(n, lanes), axis=1))
-    scores = interleaved(state.scores[:, : layout.padded(n, 4)])
-    return state._replace(matrix=tiles, unknowns=layout.zeros(*scores.shape, single=single), scores=scores)
-
-
 class Training:
     """Works in the coordinates of the rule's transform: `sets` and every path are in those, and `frame` leads back.
 
@@ -104,15 +69,19 @@ class Training:
         self.goals, self.iteration = goals_of(rule, sets.counts), 0
         self._start, self.status = self._starting_point(original, noise)
         check_units(rule.precision, sets.rows)
-        form, gain = choose_form(sets.n, sets.p, rule.decay), _GAINS[rule.activation]
-        self._single = single = rule.precision == "single"
-        self._settings = perceptron.Settings(form, gain, math.log(rule.growth) / 2, rule.decay, rule.guard)
-        self._state = self._first_state(form, started=noise is not None or rule.start is not None)
-        self._train, goals = perceptron.train, layout.pad(self.goals)
-        if form == perceptron.GRAM and sets.n <= MOST_ROWS_IN_LANES and gain and not rule.guard:
-            self._state = _in_lanes(self._state, sets.n, single)
-            self._train, goals = perceptron_lanes.train, np.repeat(goals, lanes_in_register(single), axis=1)
-        self._goals = layout.pad(goals, single=single)
+        self._rows, goals = sets.rows, self.goals
+        if forms.is_condensed(rule, sets.n, sets.p):
+            self._rows, goals = forms.condensed(sets, goals)
+        n, self._single = self._rows.shape[1], rule.precision == "single"
+        form = forms.choose_form(rule, n, sets.p)
+        code, gain = perceptron.COLUMNS if form == "columns" else perceptron.GRAM, _GAINS[rule.activation]
+        self._settings = perceptron.Settings(code, gain, math.log(rule.growth) / 2, rule.decay, rule.guard)
+        self._state = self._first_state(goals[1], started=noise is not None or rule.start is not None)
+        self._train = perceptron.train
+        if form == "lanes":
+            self._train, self._state = perceptron_lanes.train, forms.in_lanes(self._state, n, self._single)
+            goals = np.repeat(goals, lanes_in_register(self._single), axis=1)
+        self._goals = layout.pad(goals, self._state.scores.shape[1], self._single)
 
     def _starting_point(self, original: Sets, noise: Floats | None) -> tuple[Floats, layout.Codes]:
         start, p = layout.zeros(len(original), layout.padded(original.p + 1)), original.p
@@ -127,20 +96,21 @@ class Training:
             start[:, : p + 1] += noise
         return start, np.full(len(original), status.DONE, np.int8) if given is None else given.status
 
-    def _first_state(self, form: int, started: bool) -> perceptron.State:
-        sets, gram, single = self.sets, form == perceptron.GRAM, self._single
-        count, p, width = len(sets), sets.p, layout.padded(sets.n)
-        size = _gram_starts(sets.n, lanes_in_register(single))[-1] if gram else layout.padded(p, 4) * width
+    def _first_state(self, shares: Floats, started: bool) -> perceptron.State:
+        rows, form, single = self._rows, self._settings.form, self._single
+        (count, n, _), p, gram = rows.shape, self.sets.p, form == perceptron.GRAM
+        width = layout.padded(n)
+        size = forms.gram_starts(n, lanes_in_register(single))[-1] if gram else layout.padded(p, 4) * width
         matrix, rate = layout.empty(count, int(size), single=single), np.ones(count)
         columns = layout.zeros(perceptron_setup.DEPTH * width * gram, single=single)
-        perceptron_setup.fill_matrices(sets.rows, p, form, columns, matrix)
+        perceptron_setup.fill_matrices(rows, p, form, columns, matrix)
 
         step = self.rule.step
         if step == "auto":
             step = 8.0 if self.rule.activation == "sigmoid" else 0.5  # 0.5 over the squared slope at zero.
             length = layout.padded(max(p, width, perceptron_setup.LANCZOS_STEPS + 1))
             room = layout.empty(3, length, single=single), layout.empty(4, length)
-            perceptron_setup.curvatures(matrix, p, form, layout.pad(np.sqrt(self.goals[1])), *room, rate)
+            perceptron_setup.curvatures(matrix, p, form, layout.pad(np.sqrt(shares)), *room, rate)
             rate = 1 / np.where(rate > 1e-300, rate, 1)
             if gram:
                 matrix *= rate.astype(matrix.dtype)[:, None]
@@ -150,7 +120,7 @@ class Training:
         scores = layout.zeros(count, width, single=single)
         if started:
             weights = layout.pad(self._start[:, :p])
-            scores[:, : sets.n] = scores_at(sets.rows, weights) + self._start[:, p, None]
+            scores[:, :n] = scores_at(rows, weights) + self._start[:, p, None]
         progress = np.tile([math.log(step) / 2, math.nan, math.nan], (count, 1))
         unknowns = layout.zeros(count, width, single=single) if gram else layout.pad(self._start, single=single)
         return perceptron.State(matrix, rate, unknowns, scores, progress)
@@ -161,7 +131,7 @@ class Training:
         path = Planes.blank(sets, planes=marks.size)
         path.status = self.status.copy()
         work = layout.zeros(4, max(state.scores.shape[1], state.unknowns.shape[1]), single=self._single)
-        fixed = self._settings, self._goals, sets.rows, self._start, sets.p, state
+        fixed = self._settings, self._goals, self._rows, self._start, sets.p, state
         budget = max(1, WORK_PER_CALL // (2 * state.matrix.size + 100 * state.scores.size))
         column = 0
         while column < marks.size:

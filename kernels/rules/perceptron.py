@@ -60,7 +60,7 @@ def _step_columns(
     bias = unknowns[p] + _sum(updates)
     for i in range(0, scores.size, LANES):
         store(scores, i, bias)
-    sweep_columns(matrix, updates, shrink, rate, unknowns, scores)
+    sweep_columns(matrix, p, updates, shrink, rate, unknowns, scores)
     unknowns[p] = bias
 
 

@@ -70,7 +70,7 @@ def curvatures(matrix: Floats, p: int, form: int, roots: Floats, products: Float
             clear(image)
             if form == COLUMNS:
                 clear(across)
-                sweep_columns(matrix[r], scaled, 0.0, 1.0, across, image)
+                sweep_columns(matrix[r], p, scaled, 0.0, 1.0, across, image)
             else:
                 add_symmetric(matrix[r], scaled, image)
             diagonal[order] = along = dot(image, scaled)

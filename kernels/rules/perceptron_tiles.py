@@ -90,25 +90,28 @@ def add_symmetric(tiles: Floats, v: Floats, out: Floats) -> None:
 
 
 @inlined
-def _pass(tiles: Floats, j: int, v: Floats, weights: Floats, out: Floats, adds: bool, projects: bool) -> Vector:
-    """Adds the panel before feature j to `out`, by its weights, and returns the next panel times v."""
-    zero, at = splat_for(0.0, load_register(v, 0)), j * out.size
-    sums, factors = (zero, zero, zero, zero), _four_splats(weights, max(j - 4, 0))
+def _pass(tiles: Floats, j: int, lag: int, v: Floats, weights: Floats, out: Floats, adds: bool, dots: bool) -> Vector:
+    """Returns the panel at feature j times v, and adds the one `lag` features back to `out`, by its weights."""
+    zero, ahead, behind = splat_for(0.0, load_register(v, 0)), j * out.size, (j - lag) * out.size
+    sums, factors = (zero, zero, zero, zero), _four_splats(weights, max(j - lag, 0))
     for i in range(0, out.size, register_lanes(v)):
-        if projects:
-            sums = add_multiples(sums, four_registers(tiles, at + 4 * i), load_register(v, i))
+        if dots:
+            sums = add_multiples(sums, four_registers(tiles, ahead + 4 * i), load_register(v, i))
         if adds:
-            store(out, i, add_products(load_register(out, i), four_registers(tiles, at + 4 * (i - out.size)), factors))
+            store(out, i, add_products(load_register(out, i), four_registers(tiles, behind + 4 * i), factors))
     return four_totals(sums[0], sums[1], sums[2], sums[3])
 
 
-@helper
-def sweep_columns(tiles: Floats, v: Floats, shrink: float, rate: float, weights: Floats, out: Floats) -> None:
+@inlined
+def sweep_columns(tiles: Floats, p: int, v: Floats, shrink: float, rate: float, weights: Floats, out: Floats) -> None:
     """weights = shrink weights + rate X'v, and then out += X weights. A panel does both while it is in the cache."""
-    last = tiles.size // out.size - 4
-    change = _pass(tiles, 0, v, weights, out, False, True)
-    for j in range(0, last + 1, 4):
+    # A lag of two panels hides the wait for a panel's weights, if the first-level cache has room for it.
+    lag, end = 8 if out.nbytes < 1400 else 4, (p + 3) & -4
+    for j in range(0, end, 4):
+        if j < lag:
+            change = _pass(tiles, j, lag, v, weights, out, False, True)
+        else:
+            change = _pass(tiles, j, lag, v, weights, out, True, True)
         store(weights, j, load_four(weights, j) * shrink + change * rate)
-        if j < last:
-            change = _pass(tiles, j + 4, v, weights, out, True, True)
-    _pass(tiles, last + 4, v, weights, out, True, False)
+    for j in range(max(end, lag), end + lag, 4):
+        _pass(tiles, j, lag, v, weights, out, True, False)

@@ -4,23 +4,18 @@ import pytest
 from checks import assert_mean
 
 import fastslp as fs
-from fastslp.rules import _training
+from fastslp.rules import _perceptron_forms, _training
 from fastslp.rules._text import as_rule
-from fastslp_kernels.rules import perceptron
 
 C = fs.Gaussian.named("C")
 # A shape for each form of the kernel, none a multiple of the vector width.
-SHAPES = {
-    ("5+6", 13): perceptron.GRAM,
-    ("40+31", 45): perceptron.GRAM,
-    ("21+18", 3): perceptron.COLUMNS,
-    ("45+47", 8): perceptron.COLUMNS,
-}
+SHAPES = {("5+6", 13): "lanes", ("40+31", 45): "gram", ("21+18", 3): "columns", ("95+87", 18): "columns"}
 RULES = [
     "perceptron",
     "perceptron:activation=sigmoid,targets=0.1/0.9,step=1,growth=1.01",
     "perceptron:activation=sigmoid,transform=none,balance=on",
     "perceptron:activation=linear,transform=zscore,decay=0.1",
+    "perceptron:activation=linear,transform=none,balance=on,targets=-1/3,growth=1.005",
     "perceptron:targets=-0.5/0.8,step=0.05,decay=-0.01",
     "perceptron:step=30,growth=1.1,guard=on,iterations=25",
     "perceptron:activation=linear,step=5,guard=on,decay=0.2,iterations=12",
@@ -39,7 +34,7 @@ def assert_same_plane(fitted, r, weights, bias):
 @pytest.mark.parametrize(("size", "p"), SHAPES)
 def test_matches_the_oracle(text, size, p):
     X, y = draw(size, p)
-    assert _training.choose_form(len(y), p, 0) == SHAPES[size, p]
+    assert _perceptron_forms.choose_form(as_rule("perceptron"), len(y), p) == SHAPES[size, p]
     fitted = fs.fit(text, X, y)
     for r, rows in enumerate(X):
         weights, bias = naive.perceptron_path(rows, y, as_rule(text))
@@ -55,6 +50,17 @@ def test_starts(size, p):
         rule = fs.rules.Perceptron(start=start, transform="zscore", iterations=7)
         weights, bias = naive.perceptron_path(X[2], y, rule, (w * X[2].std(axis=0), b + w @ X[2].mean(axis=0)))
         assert_same_plane(fs.fit(rule, X, y), 2, weights[-1], bias[-1])
+
+
+@pytest.mark.parametrize("size", ["1+50", "50+1", "30+33"])
+def test_a_condensed_set_may_have_constant_and_dependent_features(size):
+    (X,), y = draw(size, 4, replicates=1)
+    X = np.column_stack([X, X[:, 0] - X[:, 1], np.ones(len(y)), y, X[:, 2] ** 2 * 1e-9])
+    rule = fs.rules.Perceptron(activation="linear", start=np.linspace(-1, 1, 9), transform="none", iterations=3000)
+    assert _perceptron_forms.is_condensed(rule, *X.shape)
+    weights, bias = naive.perceptron_path(X, y, rule, (np.linspace(-1, 1, 9)[:-1], 1.0))
+    fitted = fs.fit(rule, X, y)
+    np.testing.assert_allclose(np.append(fitted.weights, fitted.bias), np.append(weights[-1], bias[-1]), atol=1e-11)
 
 
 def test_a_random_start_has_the_variance_of_eq_12():
