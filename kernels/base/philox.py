@@ -12,16 +12,23 @@ from .vector import Vector, as_floats, lane_numbers, load, splat_word, sqrt, sto
 BATCH = 2 * LANES  # Lengths and positions are multiples of this.
 _LOW = 0xFFFFFFFF
 
+Words = tuple[Vector, Vector, Vector, Vector]
+
 
 @inlined
-def philox(a: Vector, b: Vector, c: Vector, d: Vector, key: int) -> tuple[Vector, Vector, Vector, Vector]:
+def _round(words: Words, key: int, number: int) -> Words:
+    a, b, c, d = words
+    first, second = (a & _LOW) * 0xD2511F53, (c & _LOW) * 0xCD9E8D57
+    b, d = b ^ (key + number * 0x9E3779B9), d ^ ((key >> 32) + number * 0xBB67AE85)
+    return (second >> 32) ^ b, second, (first >> 32) ^ d, first
+
+
+@inlined
+def philox(a: Vector, b: Vector, c: Vector, d: Vector, key: int) -> Words:
     """The generator's four 32-bit words, in the low halves of the lanes. The high halves are ignored, in and out."""
-    key_low, key_high = splat_word(key), splat_word(key >> 32)
-    for _ in range(10):
-        first, second = (a & _LOW) * 0xD2511F53, (c & _LOW) * 0xCD9E8D57
-        a, b, c, d = (second >> 32) ^ b ^ key_low, second, (first >> 32) ^ d ^ key_high, first
-        key_low, key_high = key_low + 0x9E3779B9, key_high + 0xBB67AE85
-    return a, b, c, d
+    # Written out, as LLVM would keep a loop, which takes nearly twice as long.
+    half = _round(_round(_round(_round(_round((a, b, c, d), key, 0), key, 1), key, 2), key, 3), key, 4)
+    return _round(_round(_round(_round(_round(half, key, 5), key, 6), key, 7), key, 8), key, 9)
 
 
 @inlined
