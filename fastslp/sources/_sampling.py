@@ -54,12 +54,10 @@ class Sampler:
             other = 1 + (chance[:, :n] / (swap or 1) * (len(counts) - 1)).astype(np.int64)
             origins = (origins + np.where(chance[:, :n] < swap, other, 0)) % len(counts)
 
-        rows: Floats = layout.empty(count, n, width)
-        noise = layout.zeros(drawing.RUN * self.p + philox.BATCH)
+        flat: Floats = layout.empty(count * n * width + philox.BATCH)
+        rows = flat[: -philox.BATCH].reshape(count, n, width)
         means = self.means if self.is_diagonal and not self.blocks else layout.zeros(*self.means.shape)
-        drawing.draw_diagonal(
-            stream_key(seed, purpose, counts), first, origins, means, self.scales, self.p, noise, rows
-        )
+        drawing.draw_diagonal(stream_key(seed, purpose, counts), first, origins, means, self.scales, self.p, flat)
         if outliers:
             far = chance[:, n : 2 * n] < outliers
             rows[far] = means[origins[far]] + scale * (rows[far] - means[origins[far]])

@@ -6,27 +6,30 @@ from ..base.philox import BATCH, fill_normal, fill_uniform
 from ..base.vector import load, store
 from ..linalg.algebra import add_product, copy
 
-RUN = 32  # Rows drawn at a time. A multiple of BATCH.
+RUN = 32  # Rows correlated at a time.
+_DRAWN = 2048  # About so many numbers are drawn at a time, in whole batches of rows.
 
 
 @kernel
-def draw_diagonal(
-    key: int, first: int, origins: Integers, means: Floats, scales: Floats, p: int, noise: Floats, out: Floats
-) -> None:
+def draw_diagonal(key: int, first: int, origins: Integers, means: Floats, scales: Floats, p: int, out: Floats) -> None:
     """Row i of replicate r is means[k] + scales[k] z, for k = origins[r, i]. A single row of `origins` serves all.
 
-    `noise` is room for RUN * p + BATCH finite numbers.
+    `out` is [replicate, n, padded p] made flat, and has BATCH numbers to spare. A run's z is drawn where its rows will
+    be, so that the wait for memory passes during the arithmetic, and is then spread out from the end.
     """
-    replicates, n, width = out.shape
-    for r in range(replicates):
+    n, width = origins.shape[1], means.shape[1]
+    step = max(1, _DRAWN // (BATCH * width)) * BATCH
+    for r in range((out.size - BATCH) // (n * width)):
         origin = origins[r % len(origins)]
-        for start in range(0, n, RUN):
-            count = min(RUN, n - start)
-            fill_normal(noise[: (count * p + BATCH - 1) & -BATCH], key, first + r, 0, start * p)
-            for i in range(count):
+        for start in range(0, n, step):
+            count, run = min(step, n - start), out[(r * n + start) * width :]
+            fill_normal(run[: (count * p + BATCH - 1) & -BATCH], key, first + r, 0, start * p)
+            store(run, count * p, 0.0)  # The last row's padding is made from these.
+            i, j = count - 1, width - LANES
+            while i >= 0:  # One loop, as a row is too short to pay for its own.
                 k = origin[start + i]
-                for j in range(0, width, LANES):
-                    store(out, r, start + i, j, load(noise, i * p + j) * load(scales, k, j) + load(means, k, j))
+                store(run, i * width + j, load(run, i * p + j) * load(scales, k, j) + load(means, k, j))
+                i, j = (i, j - LANES) if j else (i - 1, width - LANES)
 
 
 @kernel
