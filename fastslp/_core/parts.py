@@ -148,7 +148,7 @@ class Fit(Storable, ABC):
 
     @property
     def chooses_itself(self) -> bool:
-        """Whether `classify` is more than a reading of the scores."""
+        """Whether `classify` has its own way, and does not just read the scores."""
         return False
 
     @abstractmethod
@@ -215,12 +215,12 @@ class Scored:
     def errors(self) -> Floats:
         """[replicate, version, class]"""
         if self._errors is None:
-            labels, weights, predicted = self.tests.labels, self.tests.weights, self.predicted
-            self._errors = np.empty((*predicted.shape[:2], self.classes))
+            labels, weights, is_wrong = self.tests.labels, self.tests.weights, self.predicted != self.tests.labels
+            self._errors = np.empty((*is_wrong.shape[:2], self.classes))
             for k in range(self.classes):
                 own = np.flatnonzero(labels == k)
                 shares = weights.take(own, axis=1)[:, None]
-                self._errors[..., k] = ((predicted.take(own, axis=2) != k) * shares).sum(axis=2) / shares.sum(axis=2)
+                self._errors[..., k] = (is_wrong.take(own, axis=2) * shares).sum(axis=2) / shares.sum(axis=2)
             if self._scores is not None:  # A version may have diverged.
                 self._errors[np.isnan(self._scores[:, :, 0, 0])] = np.nan
         return self._errors

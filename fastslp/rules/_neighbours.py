@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from fastslp._core.arrays import Floats, Integers
+from fastslp._core.arrays import Array, Floats, Integers
 from fastslp._core.options import Count
 from fastslp._core.parts import Fit
 from fastslp._core.sets import EVERY, Sets
@@ -15,10 +15,11 @@ from fastslp._core.storing import Axes, Stored
 from fastslp.rules._planes import as_scores
 from fastslp.rules._rule import Rule
 from fastslp.rules._slices import in_short_calls
-from fastslp_kernels.base import layout, status
-from fastslp_kernels.rules import neighbours
+from fastslp_kernels.base import layout, status, vector
+from fastslp_kernels.rules import neighbour_screen, neighbours
 
 _MOST_NEIGHBOURS = 1000
+_MOST_SCREENED = 256  # Features. With more, single precision leaves too many rows in doubt.
 
 
 class KNN(Rule):
@@ -69,6 +70,29 @@ class Neighbours(Fit):
     @property
     def holds_rows(self) -> bool:
         return True
+
+    @property
+    def chooses_itself(self) -> bool:
+        return True
+
+    def classify(self, rows: Floats, part: slice = EVERY) -> Integers:
+        """As the scores do. Among many rows, only the close cases need them."""
+        stored, k, classes = self.rows[part], int(self.k[0]), self.counts.shape[1]
+        n, strip = stored.shape[1], vector.lanes_in_strip(single=True)
+        if rows.shape[1] < strip or self.p > _MOST_SCREENED or k * n >= 2**24:
+            return super().classify(rows, part)
+        bounds, room = np.cumsum([0, *self.counts[0]]), [np.empty(self.p), np.empty((n, self.p + 1), np.float32)]
+        room += [layout.zeros(length, strip, single=True) for length in (self.p, n + k * classes, k * classes + k + 1)]
+
+        def screen(some: Floats) -> Array:
+            out = np.empty((len(stored), some.shape[1]), np.int64)
+            neighbour_screen.winners(stored, bounds, k, some, *room, out)
+            return out
+
+        found = in_short_calls(screen, rows, len(stored) * (n + k * classes) * (self.p + k) // 2, axis=1)
+        if (close := np.unique(np.flatnonzero(found == neighbour_screen.DOUBTFUL) % rows.shape[1])).size:
+            found[:, close] = super().classify(rows.take(close, axis=1), part)[:, 0]
+        return found[:, None]
 
     def scores(self, rows: Floats, part: slice = EVERY) -> Floats:
         stored, k, classes, lanes = self.rows[part], int(self.k[0]), self.counts.shape[1], layout.LANES

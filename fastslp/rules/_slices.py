@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sized
 
 import numpy as np
 
-from fastslp._core.arrays import Floats
+from fastslp._core.arrays import Array, Floats
 from fastslp._core.sets import Sets
 from fastslp._core.stopping import WORK_PER_CALL, check_stop
 from fastslp_kernels.base import layout
@@ -18,7 +18,7 @@ def slices(sets: Sized, work: int) -> Iterator[slice]:
         yield slice(start, start + length)
 
 
-def in_short_calls(call: Callable[[Floats], Floats], rows: Floats, work: int, axis: int) -> Floats:
+def in_short_calls(call: Callable[[Floats], Array], rows: Floats, work: int, axis: int) -> Array:
     """Calls on some of the rows [any, m, padded p] at a time, and joins the results. `work` is for one of the m."""
     lanes, starts = layout.LANES, range(0, rows.shape[1], layout.LANES)
     parts = (rows[:, part.start * lanes : part.stop * lanes] for part in slices(starts, lanes * work))

@@ -108,6 +108,33 @@ def test_knn_matches_the_oracle(k, counts, p, has_ties):
     np.testing.assert_array_equal(fs.fit(f"knn:k={k}", X, y).predict(rows), naive.knn_classes(X, y, k, rows))
 
 
+@pytest.mark.parametrize("k", [1, 2, 3, 4, 7, 15])
+@pytest.mark.parametrize(("counts", "p"), [((7, 8), 1), ((12, 12), 5), ((6, 1, 12, 6), 3), ((9, 20), 70)])
+@pytest.mark.parametrize("case", ["plain", "nearly tied", "far from zero", "unequal units", "wild rows", "constant"])
+def test_knn_chooses_as_its_scores_do_where_single_precision_could_not(k, counts, p, case):
+    X, y, _ = sample(counts, p)
+    generator = np.random.default_rng(k)
+    rows = generator.normal(size=(333, p)) * 1.5
+    X, rows = {
+        "plain": (X, rows),
+        "nearly tied": (X.round() + 1e-9 * generator.normal(size=X.shape), (2 * rows).round() / 2),
+        "far from zero": (X * 1e-60 + 1e-52, rows * 1e-60 + 1e-52),
+        "unequal units": (X.round() * np.logspace(-6, 6, p), rows.round() * np.logspace(-6, 6, p)),
+        "wild rows": (X, rows * 10.0 ** generator.integers(0, 60, (333, 1))),
+        "constant": (0 * X, rows),
+    }[case]
+    fit, rows = Learner(f"knn:k={k}").fit(as_sets(X, y, 1)[0]), layout.pad(rows[None])
+    np.testing.assert_array_equal(fit.classify(rows), Fit.classify(fit, rows))
+
+
+def test_knn_needs_scores_for_few_rows(monkeypatch):
+    X, y, _ = sample((30, 20, 25), 6)
+    fit, scored = Learner("knn").fit(as_sets(X, y, 1)[0]), []
+    monkeypatch.setattr(Fit, "classify", lambda _, rows, part: scored.append(rows.shape[1]) or np.zeros((1, 1, 1), int))
+    fit.classify(layout.pad(np.random.default_rng(1).normal(size=(1, 5000, 6))))
+    assert sum(scored) < 50
+
+
 def test_knn_ranks_by_votes_and_then_by_nearness():
     X, y = np.array([[0.0], [1], [2], [5], [6], [7]]), [0, 0, 0, 1, 1, 1]
     rows = np.linspace(2.05, 4.95, 30)[:, None]
