@@ -2,14 +2,17 @@
 
 import contextlib
 import hashlib
+import operator
 import pickle
 from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import Any, NoReturn, TypeVar, cast
 
 from llvmlite.binding import Linkage
 from numba import njit, types
 from numba.core import caching, codegen, compiler, config
+from numba.extending import intrinsic
 
 from .. import CompilerOff
 
@@ -33,7 +36,18 @@ def _callees(library: Any) -> set[Any]:
     return direct.union(*map(_callees, direct))
 
 
-class _KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Optimised once. Numba's two earlier rounds serve its reference counts, which kernels do not keep."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes = self._codegen._pass_builder()
+        passes.getModulePassManager().run(self._final_module, passes)
+
+
+class _KernelLibrary(_Library):
     """Holds all the code that its kernel runs.
 
     Numba gives each caller a copy of a helper and optimises it again, which can change the product that a sum is fused
@@ -52,7 +66,7 @@ class _KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
         super()._finalize_final_module()
 
 
-class _HelperLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+class _HelperLibrary(_Library):
     """Makes no machine code, since each kernel makes its own."""
 
     _final_module: Any
@@ -65,12 +79,29 @@ class _HelperLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
         self._final_module = whole
 
 
+def _chooser(is_better: Callable[[Any, Any], bool]) -> object:
+    def choose(typing: Any, a: types.Type, b: types.Type) -> object:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            compare = context.get_function(is_better, types.boolean(*signature.args))
+            return builder.select(compare(builder, values[::-1]), *values[::-1])
+
+        kind = typing.unify_types(types.unliteral(a), types.unliteral(b))
+        return kind(kind, kind), emit
+
+    return intrinsic(choose)
+
+
+# Of two numbers. Numba's own are each compiled as a whole function, several times, for a tenth of a first run.
+_BUILT_IN = {"min": _chooser(operator.lt), "max": _chooser(operator.gt)}
+
+
 class _Compiler(compiler.Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Callable[..., Any]) -> object:
         kind = _HelperLibrary if self.state.flags.no_cpython_wrapper else _KernelLibrary
         self.state.library = kind(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        own = FunctionType(function.__code__, _BUILT_IN | function.__globals__, closure=function.__closure__)
+        return super().compile_extra(own)
 
 
 class _Files(caching.IndexDataCacheFile):  # type: ignore[misc]

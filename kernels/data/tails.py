@@ -132,7 +132,7 @@ def _size(z: complex) -> float:
 def _next_side(first: complex, second: complex, reach: float, drift: float) -> complex:
     """A step downhill, turned by up to 27 degrees so as to take Im h back to zero."""
     slope = _size(first)
-    length = min(1.5 * reach, _FALL / slope, 3 / math.sqrt(_size(second)))
+    length = min(min(1.5 * reach, _FALL / slope), 3 / math.sqrt(_size(second)))
     way = complex(-1.0, -max(-0.5, min(0.5, drift / (slope * length)))) * first.conjugate()
     return way * (length / _size(way))
 
