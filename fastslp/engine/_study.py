@@ -78,7 +78,11 @@ class Study(ABC):
 
     @abstractmethod
     def working_floats(self, group: int) -> int:
-        """Roughly the memory that one replicate takes while it is computed, in numbers. It sets a block's length."""
+        """Roughly the memory that one replicate takes while it is computed, in numbers."""
+
+    def block_length(self, group: int, members: Sequence[int], floats: int) -> int:
+        """How many replicates to compute at a time, in about so many numbers."""
+        return for_many(floats, len(members)) // self.working_floats(group)
 
     @abstractmethod
     def compute(
@@ -96,6 +100,11 @@ class Study(ABC):
     def cell_notes(self, member: int, group: int, values: Mapping[str, Array], seed: int) -> list[Note]:
         """Caveats on a cell, from its quantities so far. Each continues "rule at size 10: "."""
         return []
+
+
+def for_many(floats: int, fits: int) -> int:
+    """Many fits share one draw, so Python's share grows with their number, and longer blocks pay."""
+    return floats * min(4, 1 + fits // 6)
 
 
 def as_list(name: str, values: object) -> list[Any]:

@@ -91,8 +91,7 @@ def _thread_pools(modules: int) -> ThreadpoolController:
 def _compute(
     study: Study, group: int, members: tuple[int, ...], seed: int, first: int, count: int
 ) -> list[dict[str, Array]]:
-    # Many members share one draw, so Python's share grows with their number, and longer blocks pay.
-    length = max(1, BLOCK_FLOATS * min(4, 1 + len(members) // 6) // study.working_floats(group))
+    length = max(1, study.block_length(group, members, BLOCK_FLOATS))
     values: list[dict[str, Array]] = [{} for _ in members]
     once = study.first_quantities()
     for start in range(0, count, length):
@@ -110,7 +109,7 @@ def _compute(
                     whole[name] = np.full((count, *array.shape[1:]), 0 if name == "status" else np.nan, array.dtype)
                 whole[name][start:stop_at] = array
     return [
-        {name: array if name in once else np.moveaxis(array, 0, -1) for name, array in whole.items()}
+        {name: array if name in once else array.transpose(*range(1, array.ndim), 0) for name, array in whole.items()}
         for whole in values
     ]
 

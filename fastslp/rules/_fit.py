@@ -95,7 +95,8 @@ def as_sets(X: ArrayLike, y: ArrayLike, seed: int | None) -> tuple[Sets, tuple[A
 def fit_own_sets(learner: Learner, sets: Sets) -> Fit:
     """Warns of fits that should not be trusted. Those that do not exist are the caller's to explain."""
     learner.check(Setting(sets.p, len(sets.counts), [sets.counts]))
-    require_memory(8 * len(sets) * learner.working_floats(sets.n, sets.p), f"Fitting {learner}", "fit less at a time")
+    floats = learner.working_floats(sets.n, sets.p) + (len(sets) - 1) * learner.floats_per_set(sets.n, sets.p)
+    require_memory(8 * floats, f"Fitting {learner}", "fit less at a time")
     fit = learner.fit(sets)
     for note in learner.notes(fit.extras):
         warn(f"{learner}: {note}")

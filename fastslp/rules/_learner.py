@@ -1,8 +1,8 @@
 """A rule under its label. It is all that other packages see of a rule, whose own methods are private."""
 
 import contextlib
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from fastslp._core.arrays import Floats
 from fastslp._core.errors import InputError
@@ -64,10 +64,14 @@ class Learner:
             return setting
         return setting._replace(p=self.rule._features_after(setting.p), spherical=False)
 
-    def working_floats(self, n: int, p: int, *, copies_rows: bool = True) -> int:
+    def working_floats(self, n: int, p: int) -> int:
+        kept = self.rule._features_after(p)
+        return self.rule._working_floats(n, kept) + (n + 8) * (p + 8) * (kept < p)
+
+    def floats_per_set(self, n: int, p: int, *, copies_rows: bool = True) -> int:
         """Features that a step drops take no room while they stay in their table."""
         kept = self.rule._features_after(p)
-        return self.rule._working_floats(n, kept) + (n + 8 if copies_rows else 8) * (p + 8) * (kept < p)
+        return self.rule._floats_per_set(n, kept) + (n + 8 if copies_rows else 8) * (p + 8) * (kept < p)
 
     def fit(self, sets: Sets) -> Fit:
         return self.rule._fit(sets)
@@ -101,6 +105,24 @@ class Learner:
         assert isinstance(self.rule, Perceptron)
         steps = self.rule._prepare(sets)
         return Training(self.rule, steps.sets, self.rule._noise(steps.sets), steps.maps)
+
+
+class Team(NamedTuple):
+    """Neighbours in a list of rules, and a learner whose fits have a version for each."""
+
+    learner: Learner
+    members: tuple[int, ...]
+
+
+def teams(learners: Sequence[Learner]) -> list[Team]:
+    """Most rules are alone in theirs."""
+    found: list[Team] = []
+    for i, learner in enumerate(learners):
+        if found and (joint := found[-1].learner.rule._joined(learner.rule)):
+            found[-1] = Team(Learner(joint), (*found[-1].members, i))
+        else:
+            found.append(Team(learner, (i,)))
+    return found
 
 
 def with_defaults(identity: Mapping[str, Any]) -> dict[str, Any]:

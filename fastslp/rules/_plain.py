@@ -12,15 +12,14 @@ from fastslp.rules._scatter import singular_columns
 from fastslp_kernels.base import layout, status
 from fastslp_kernels.rules import fisher
 
-_SMALL_SET = 5000  # Numbers. Up to here, a kernel's room for one set is nothing beside a block of them.
+_MOST_IN_LANES = 48  # Features. Eight larger systems spill too far from the cache.
 
 
 class Light(Rule):
     """Keeps no copy of the rows, so its blocks can be long. In short ones, threads would queue for Python."""
 
-    def _working_floats(self, n: int, p: int) -> int:
-        is_light = self.transform == "none" and n * p <= _SMALL_SET
-        return (n + 8) * (p + 8) if is_light else super()._working_floats(n, p)
+    def _floats_per_set(self, n: int, p: int) -> int:
+        return (n + 8) * (p + 8) if self.transform == "none" else super()._floats_per_set(n, p)
 
 
 class Euclidean(Light):
@@ -71,5 +70,9 @@ def quick_fisher(sets: Sets) -> tuple[Planes, Floats]:
     planes, midpoint = Planes.blank(sets), layout.empty(len(sets), sets.width)
     room = layout.empty(sets.n, sets.width), layout.empty(sets.width, sets.width)
     weights = planes.weights.reshape(len(sets), -1)
-    fisher.well_conditioned(sets.rows, sets.counts[0], sets.p, midpoint, *room, weights, planes.status)
+    if sets.p <= _MOST_IN_LANES:
+        system = layout.zeros(sets.p + 1, sets.p, layout.LANES)
+        fisher.well_conditioned_in_lanes(sets.rows, sets.counts[0], system, midpoint, *room, weights, planes.status)
+    else:
+        fisher.well_conditioned(sets.rows, sets.counts[0], sets.p, midpoint, *room, weights, planes.status)
     return planes, midpoint

@@ -1,11 +1,12 @@
 """Regularised discriminant analysis. The kernels work with A = (n - 2) S, and so with n - 2 times the ridge."""
 
-from typing import ClassVar, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from fastslp._core.arrays import Floats, Integers
+from fastslp._core.arrays import Floats
 from fastslp._core.options import NotNegative
 from fastslp._core.sets import Sets
 from fastslp.rules._least_squares import solve_pending
@@ -20,6 +21,8 @@ from fastslp_kernels.rules import ridge
 _ORACLE_GRID = 10.0 ** np.concatenate([np.arange(-30, -9) / 3, np.arange(-24, 17) / 8, [2.25, 2.5, 3, 4, 6]])
 # A ridge below this share of the trace would lose over six digits to the rounding of A.
 _SMALL_RIDGE = 1e-6
+_MOST_JOINED = 32
+_MOST_IN_LANES = 64  # Features or rows, whichever are fewer.
 
 
 class RDA(Rule):
@@ -54,54 +57,120 @@ class RDA(Rule):
     def _working_floats(self, n: int, p: int) -> int:
         return super()._working_floats(n, p) + self._is_oracle * 3 * len(_ORACLE_GRID) * (p + 8)
 
+    def _floats_per_set(self, n: int, p: int) -> int:
+        if self.transform != "none" or self._is_oracle:
+            return super()._floats_per_set(n, p)
+        return (n + min(n, p) * (1 + (p > n)) + 8) * (p + 8)
+
+    def _joined(self, other: Rule) -> Rule | None:
+        ridge = _fixed_ridge(self)
+        return _Ridges(ridges=(ridge,), **self.model_dump(exclude={"ridge"}))._joined(other) if ridge else None
+
     def _solve(self, sets: Sets) -> Planes:
         if isinstance(self.ridge, str):
             return _best(sets) if self._is_oracle else _shrunken(sets)
         if self.ridge == 0:
             return Fisher()._solve(sets)
-        ridges = np.full(len(sets), self.ridge * (sets.n - 2))
-        return through_midpoint(_finish(_solve_all(sets, ridges[:, None]), sets, ridges, _factored(sets).traces), sets)
+        return _fixed(sets, [self.ridge])
 
 
-class _Factors(NamedTuple):
-    centred: Floats
-    bases: Floats
-    bands: Floats
-    orders: Integers
-    traces: Floats
+def _fixed_ridge(rule: Rule) -> float:
+    """0 if it has none. A user's subclass may fit anything."""
+    return rule.ridge if type(rule) is RDA and not isinstance(rule.ridge, str) else 0.0
 
 
-def _factored(sets: Sets) -> _Factors:
-    def compute() -> _Factors:
-        count, order, is_wide = len(sets), min(sets.n, sets.p), sets.p > sets.n
-        centred = layout.empty(count if is_wide else 1, sets.n, sets.width)
-        own = layout.empty(count, order, layout.padded(order)), np.zeros((count, 2, order))
-        factors = _Factors(centred, *own, np.empty(count, np.int64), np.empty(count))
-        room = gram_room(sets, 2)
+class _Ridges(Rule):
+    """Several fixed ridges, solved while each set's factors are in the cache."""
+
+    name: ClassVar[str] = "rda"
+    ridges: tuple[float, ...]
+
+    def _fewest_rows(self, p: int) -> int:
+        return 3
+
+    def _floats_per_set(self, n: int, p: int) -> int:
+        return self._single(1.0)._floats_per_set(n, p) + 3 * len(self.ridges) * (p + 8)
+
+    def _single(self, ridge: float) -> RDA:
+        return RDA(ridge=ridge, **self.model_dump(exclude={"ridges"}))
+
+    def _joined(self, other: Rule) -> Rule | None:
+        ridge = _fixed_ridge(other)
+        if not ridge or other != self._single(ridge) or len(self.ridges) == _MOST_JOINED:
+            return None
+        return self.model_copy(update={"ridges": (*self.ridges, ridge)})
+
+    def _solve(self, sets: Sets) -> Planes:
+        return _fixed(sets, self.ridges)
+
+
+class _Factored:
+    """What all ridges share of a block of sets: each Gram matrix in tridiagonal form, and the way back from it."""
+
+    def __init__(self, sets: Sets):
+        self.p, self.difference, self.order = sets.p, class_means(sets)[0], min(sets.n, sets.p)
+        self.centred = layout.empty(len(sets) if sets.p > sets.n else 1, sets.n, sets.width)
+        self.traces = np.empty(len(sets))
+        self.reduce(sets)
+
+    def reduce(self, sets: Sets) -> None:
+        count, order, room = len(sets), self.order, gram_room(sets, 2)
+        self.bases, self.orders = layout.empty(count, order, layout.padded(order)), np.empty(count, np.int64)
+        bands = np.zeros((count, 2, order))
         for part in slices(sets, 4 * sets.n * sets.width * order):
-            problem = sets.rows[part], sets.counts[0], sets.p, class_means(sets)[0][part]
-            ridge.tridiagonalise(
-                *problem, *room, centred[part] if is_wide else centred, *(a[part] for a in factors[1:])
-            )
-        return factors._replace(bands=layout.pad(factors.bands.transpose(1, 2, 0)))
+            centred = self.centred[part] if sets.p > sets.n else self.centred
+            found = self.bases[part], bands[part], self.orders[part], self.traces[part]
+            ridge.tridiagonalise(sets.rows[part], sets.counts[0], sets.p, self.difference[part], *room, centred, *found)
+        self.bands = layout.pad(bands.transpose(1, 2, 0))
 
-    return sets.shared("tridiagonal form", compute)
+    def solve(self, ridges: Floats, weights: Floats) -> None:
+        room = layout.empty(2, self.bases.shape[2]), layout.empty(self.order, layout.LANES)
+        form = self.centred, self.bases, self.bands, self.orders
+        ridge.solve_ridges(self.p, self.difference, *form, ridges, *room, weights)
+
+
+class _FactoredInLanes(_Factored):
+    def reduce(self, sets: Sets) -> None:
+        order, places = self.order, layout.padded(len(sets))
+        self.mirrors = layout.empty(places // layout.LANES, order * (order + 3) // 2, layout.LANES)
+        self.bands = layout.empty(2, order, places)
+        room = *gram_room(sets, 2), layout.zeros(order + 1, order, layout.LANES)
+        found = self.centred, self.mirrors, self.bands, self.traces
+        ridge.tridiagonalise_in_lanes(sets.rows, sets.counts[0], sets.p, self.difference, *room, *found)
+
+    def solve(self, ridges: Floats, weights: Floats) -> None:
+        room = np.empty(self.order), layout.empty(2, self.order, layout.LANES)
+        form = self.centred, self.mirrors, self.bands
+        ridge.solve_ridges_in_lanes(self.p, self.difference, *form, ridges, *room, weights)
+
+
+def _factored(sets: Sets) -> _Factored:
+    kind = _FactoredInLanes if min(sets.n, sets.p) <= _MOST_IN_LANES else _Factored
+    return sets.shared("tridiagonal form", lambda: kind(sets))
 
 
 def _solve_all(sets: Sets, ridges: Floats) -> Planes:
-    planes, factors = Planes.blank(sets, planes=ridges.shape[1]), _factored(sets)
-    room = layout.empty(2, factors.bases.shape[2]), layout.empty(factors.bases.shape[1], layout.LANES)
-    ridge.solve_ridges(sets.p, class_means(sets)[0], *factors[:4], layout.pad(ridges.T), *room, planes.weights)
+    planes = Planes.blank(sets, planes=ridges.shape[1])
+    _factored(sets).solve(layout.pad(ridges.T), planes.weights)
     return planes
 
 
-def _finish(planes: Planes, sets: Sets, ridges: Floats, traces: Floats) -> Planes:
-    """Solves again, without squaring the rows, where the ridge is small, and goes from A to S."""
-    if (small := ridges < _SMALL_RIDGE * traces).any():
-        planes.status[small & (ridges > 0)] = status.PENDING
-        solve_pending(planes, sets, sets.counts[0], class_means(sets)[0], ridges)
+def _finish(planes: Planes, sets: Sets, ridges: Floats, traces: Floats) -> None:
+    """Solves again, without squaring the rows, where a ridge [replicate, version] is small, and goes from A to S."""
+    small = (ridges < _SMALL_RIDGE * traces[:, None]) & (ridges > 0)
+    for version in np.unique(np.flatnonzero(small) % small.shape[1]):
+        own, again = small[:, version], Planes.blank(sets)
+        again.status[own] = status.PENDING
+        solve_pending(again, sets, sets.counts[0], class_means(sets)[0], ridges[:, version].copy())
+        planes.weights[own, version] = again.weights[own, 0]
+        planes.status = np.maximum(planes.status, again.status)
     planes.weights *= sets.n - 2
-    return planes
+
+
+def _fixed(sets: Sets, given: Sequence[float]) -> Planes:
+    ridges = np.broadcast_to([ridge * (sets.n - 2) for ridge in given], (len(sets), len(given)))
+    _finish(planes := _solve_all(sets, ridges), sets, ridges, _factored(sets).traces)
+    return through_midpoint(planes, sets)
 
 
 def _shrunken(sets: Sets) -> Planes:
@@ -110,7 +179,7 @@ def _shrunken(sets: Sets) -> Planes:
     room = layout.empty(sets.n, sets.width), *gram_room(sets, 3), np.empty(min(sets.n, sets.p), np.int64)
     weights = planes.weights.reshape(len(sets), -1)
     ridge.shrunken(sets.rows, sets.counts[0], sets.p, difference, *room, weights, ridges, traces)
-    _finish(planes, sets, ridges, traces)
+    _finish(planes, sets, ridges[:, None], traces)
     weights[np.isinf(ridges)] = difference[np.isinf(ridges)]
     if (plain := ridges == 0).any():
         if sets.n - 2 < sets.p:

@@ -112,7 +112,7 @@ def balanced(sets: Sets, losses: Floats, counted: Array | bool = True) -> Floats
 def resampled(learner: Learner, sets: Sets, splitter: Splitter, purpose: str, repeats: int = 1) -> Estimate:
     """Sets are split alike for every rule. The draws depend on `purpose`, and not on the block."""
     mistakes = Mistakes(sets)
-    most = max(1, BATCH_FLOATS // learner.working_floats(sets.n, sets.p))
+    most = max(1, BATCH_FLOATS // learner.floats_per_set(sets.n, sets.p))
     for repeat in range(repeats):
         key = sets.key(f"{purpose} {repeat}")
         for resamples in (_by_rows if sets.groups is None else _by_groups)(sets, splitter, key):

@@ -102,6 +102,10 @@ class Rule(Options):
         """Roughly the memory that fitting one set takes, in numbers."""
         return 3 * n * (p + 8) + 4 * (min(n, p) + 8) ** 2
 
+    def _floats_per_set(self, n: int, p: int) -> int:
+        """The part of that which each further set of a block adds. The rest is room that they share."""
+        return self._working_floats(n, p)
+
     def _notes(self, extras: dict[str, Any]) -> list[str]:
         """Warnings about fits that exist but should not be trusted, from the `_extras` of some replicates."""
         return []
@@ -123,6 +127,10 @@ class Rule(Options):
     def _diagnosis(self, code: int, sets: Sets) -> str:
         """What more the one set here, after the steps, tells of why it has no fit."""
         return ""
+
+    def _joined(self, other: "Rule") -> "Rule | None":
+        """A rule that is quicker than the two in turn. Its fits have this one's versions, and then the other's one."""
+        return None
 
     def _for_model(self) -> "Rule":
         """The rule as a model uses it."""

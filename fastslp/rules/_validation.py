@@ -41,7 +41,7 @@ def batches(
     learners: Sequence[Learner],
 ) -> Iterator[Batch]:
     """Each is small enough for these learners. What a fit draws does not depend on them."""
-    floats = max(one.working_floats(len(labels), table.p, copies_rows=table.has_gaps) for one in learners)
+    floats = max(one.floats_per_set(len(labels), table.p, copies_rows=table.has_gaps) for one in learners)
     alike, classes = defaultdict(list), len(table.classes)
     for place, (learn, test) in enumerate(splits):
         alike[tuple(np.bincount(labels[learn], minlength=classes).tolist()), len(test)].append(place)

@@ -11,14 +11,16 @@ from fastslp._core.arrays import Array, mean_in_order
 from fastslp._core.errors import NoFitWarning, OracleWarning, TheoryWarning
 from fastslp._core.limits import require_memory
 from fastslp._core.parts import CLASS_ERROR, Source
+from fastslp._core.sets import Sets
 from fastslp._core.sizes import Size
 from fastslp.engine._grid import Grid
 from fastslp.engine._runner import run
 from fastslp.engine._running import Running
-from fastslp.engine._study import Note, as_label, as_list, refuse_repeats
+from fastslp.engine._study import Note, as_label, as_list, for_many, refuse_repeats
 from fastslp.measures import measure_named
 from fastslp.results._result import Label, Result
 from fastslp.rules._fit import weights_of
+from fastslp.rules._learner import Team, teams
 from fastslp.sources._source import FRESH_ROWS, Drawable, source_of
 from fastslp.studies._members import (
     RuleStudy,
@@ -82,6 +84,7 @@ class Curve(RuleStudy):
         self.source = source = source_of(source)
         self.counts, self.groups = checked_sizes(source, default_sizes(source) if sizes is None else sizes)
         self.take_rules(default_rules(source) if rules is None else rules)
+        self.teams = teams(self.learners)
         self.keep, classes = checked_keep(keep), len(source.classes)
         self.measures = [measure_named(name, classes).name for name in as_list("measures", measures)]
         refuse_repeats("measure", self.measures)
@@ -115,21 +118,43 @@ class Curve(RuleStudy):
     def working_floats(self, group: int) -> int:
         return max(learner.working_floats(sum(self.counts[group]), self.source.p) for learner in self.learners)
 
+    def block_length(self, group: int, members: Sequence[int], floats: int) -> int:
+        n, teams = sum(self.counts[group]), self._teams_of(members)
+        return for_many(floats, len(teams)) // max(team.learner.floats_per_set(n, self.source.p) for team in teams)
+
+    def _teams_of(self, members: Sequence[int]) -> list[Team]:
+        """A team that lacks a member, or whose weights are kept, works one by one."""
+        wanted, found = set(members), []
+        for team in self.teams:
+            is_whole = wanted.issuperset(team.members) and not self.keep
+            found += [team] if is_whole else [Team(self.learners[i], (i,)) for i in team.members if i in wanted]
+        return found
+
     def compute(
         self, group: int, members: Sequence[int], seed: int, first: int, count: int
     ) -> Iterator[dict[str, Array]]:
         sets = self.source.draw(self.counts[group], seed, first, count)
+        for team in self._teams_of(members):
+            yield from self._measured(team, sets)
+
+    def _measured(self, team: Team, sets: Sets) -> Iterator[dict[str, Array]]:
+        fit, size = team.learner.fit(sets), len(team.members)
+        if size > 1 and (fit.status != status.DONE).any():  # Some of them may have a fit all the same.
+            for member in team.members:
+                yield from self._measured(Team(self.learners[member], (member,)), sets)
+            return
         measures = [CLASS_ERROR, *(measure_named(name) for name in self.measures if name != "error")]
         assert sets.truth is not None
-        for member in members:
-            fit = self.learners[member].fit(sets)
-            found = zip(measures, sets.truth.measure(fit, measures), strict=True)
-            values = {measure.name: mean_in_order(each.swapaxes(0, 1)) for measure, each in found}
-            if self.keep:
-                kept = weights_of(fit, sets.p, len(sets.counts))
-                values["weights"], values["bias"] = kept if len(self.pairs) > 1 else (kept[0][:, 0], kept[1][:, 0])
-            values |= {name: fit.extras[name] for name in self.learners[member].extras if name in fit.extras}
-            yield {"status": fit.status, "error": mean_in_order(values["class_error"].T), **values}
+        found = {}  # [member, replicate, ...]
+        for measure, values in zip(measures, sets.truth.measure(fit, measures), strict=True):
+            found[measure.name] = values.swapaxes(0, 1) if size > 1 else mean_in_order(values.swapaxes(0, 1))[None]
+        found["error"] = mean_in_order(found["class_error"].transpose(2, 0, 1))
+        common = {"status": fit.status} | {name: fit.extras[name] for name in team.learner.extras if name in fit.extras}
+        if self.keep:
+            kept = weights_of(fit, sets.p, len(sets.counts))
+            common["weights"], common["bias"] = kept if len(self.pairs) > 1 else (kept[0][:, 0], kept[1][:, 0])
+        for i in range(size):
+            yield common | {name: values[i] for name, values in found.items()}
 
     def constants(self) -> dict[str, tuple[tuple[str, ...], Array]]:
         shape = len(self.learners), len(self.counts)

@@ -138,7 +138,8 @@ def project(matrix: Floats, v: Floats, out: Floats) -> None:
 
 
 @inlined
-def _add_tile(left: Floats, right: Floats, out: Floats, i: int, j: int, start: int, stop: int, wide: bool) -> None:
+def add_tile(left: Floats, right: Floats, out: Floats, i: int, j: int, start: int, stop: int, wide: bool) -> None:
+    """The terms from `start` to `stop` of a product, for four rows from i and one vector from j, or two if `wide`."""
     # Past the last row, a tile repeats it: the same sums go to the same place.
     last = len(left) - 1
     i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
@@ -162,21 +163,26 @@ def _add_tile(left: Floats, right: Floats, out: Floats, i: int, j: int, start: i
         store(out, i3, j1, h)
 
 
-@helper
+@inlined
 def add_product(left: Floats, right: Floats, out: Floats, lower: bool) -> None:
     """out += left right, over the rows of `right`. With `lower`, tiles above the diagonal are skipped.
 
     `left` needs no padding and may be a transposed view. A row's result does not depend on the other rows.
     """
+    _add_product(left[::1], right, out, lower)  # As a view of any layout, so that it is compiled once.
+
+
+@helper
+def _add_product(left: Floats, right: Floats, out: Floats, lower: bool) -> None:
     rows, depth, width = len(left), len(right), right.shape[1]
     for start in range(0, depth, _DEPTH):
         stop = min(start + _DEPTH, depth)
         for j in range(0, width, 2 * LANES if MANY_REGISTERS else LANES):
             for i in range(j if lower else 0, rows, 4):
                 if MANY_REGISTERS and j + LANES < width and not (lower and i < j + LANES):
-                    _add_tile(left, right, out, i, j, start, stop, True)
+                    add_tile(left, right, out, i, j, start, stop, True)
                 else:
-                    _add_tile(left, right, out, i, j, start, stop, False)
+                    add_tile(left, right, out, i, j, start, stop, False)
 
 
 @helper

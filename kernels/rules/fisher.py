@@ -1,37 +1,57 @@
 """Fisher's linear discriminant: weights = S^-1 difference. `centred` is room for one set."""
 
 from ..base import status
-from ..base.compiling import helper, kernel
+from ..base.compiling import helper, inlined, kernel
 from ..base.layout import LANES, Codes, Floats, Integers
 from ..base.vector import load, store
 from ..data.moments import find_and_subtract_class_means, subtract_class_means
-from ..linalg.algebra import add_combination_from, copy, cross_products
+from ..linalg import lanes
+from ..linalg.algebra import add_product, add_tile, clear_matrix, copy, cross_products, rescale
 from ..linalg.cholesky import EPSILON, factorise, solve
 
 # Without pivoting, a column that keeps less of its variance than this may be a dependent one, masked by rounding.
 _SAFE_SHARE = 1e-4
 
 
-@helper
+@inlined
 def _solve_in_order(matrix: Floats, p: int, work: Floats, right: Floats) -> bool:
-    """Solves in place by U'DU with no pivoting, which takes a third of the work. False if that is not safe."""
-    factors, inverse = work[0], work[1]
+    """Solves in place by L'DL with no pivoting, which takes a third of the work. False if that is not safe.
+
+    It reads the lower triangle, from the last row up. Four rows at a time take what is due from the rows below them.
+    """
+    factors, values, whole = work.T, work[p], work[p + 1]
     for k in range(p):
-        row, whole, start = matrix[k], matrix[k, k], k & -LANES
-        for i in range(k):
-            factors[i] = -matrix[i, k] * inverse[i]
-        add_combination_from(start, matrix[:k], factors, row)
-        if not row[k] > _SAFE_SHARE * whole:
-            return False
-        inverse[k] = 1 / row[k]
-        work[2, k] = value = right[k] * inverse[k]
-        for j in range(start, right.size, LANES):
-            store(right, j, load(right, j) - load(row, j) * value)
-    for k in range(p - 1, -1, -1):
-        right[k] = value = work[2, k]
-        for i in range(k):
-            work[2, i] -= matrix[i, k] * inverse[i] * value
+        whole[k] = matrix[k, k]
+    for first in range((p - 1) & -4, -1, -4):
+        stop = min(first + 4, p)
+        for j in range(0, stop, LANES):
+            add_tile(factors[:stop], matrix, matrix, first, j, stop, p, False)
+        for k in range(stop - 1, first - 1, -1):
+            if not matrix[k, k] > _SAFE_SHARE * whole[k]:
+                return False
+            inverse = -1 / matrix[k, k]
+            values[k] = value = right[k] * -inverse
+            for j in range(0, k, LANES):
+                row = load(matrix, k, j)
+                store(work, k, j, row * inverse)
+                store(right, j, load(right, j) - row * value)
+                for i in range(first, k):
+                    store(matrix, i, j, load(matrix, i, j) + row * (matrix[k, i] * inverse))
+    for k in range(p):
+        right[k] = value = values[k]
+        for i in range(k + 1, p):
+            values[i] += work[i, k] * value
     return True
+
+
+@helper
+def _equations(
+    rows: Floats, split: int, p: int, midpoint: Floats, centred: Floats, lower: Floats, right: Floats
+) -> None:
+    find_and_subtract_class_means(rows, split, right, midpoint, centred)
+    rescale(len(rows) - 2.0, right, right)
+    clear_matrix(lower)
+    add_product(centred.T[:p], centred, lower, True)
 
 
 @kernel
@@ -47,12 +67,37 @@ def well_conditioned(
 ) -> None:
     """Leaves a doubtful set pending."""
     for r in range(len(rows)):
-        find_and_subtract_class_means(rows[r], split, weights[r], midpoint[r], centred)
-        cross_products(centred, p, scatter)
-        for j in range(0, weights.shape[1], LANES):
-            store(weights, r, j, load(weights, r, j) * (rows.shape[1] - 2))
+        _equations(rows[r], split, p, midpoint[r], centred, scatter, weights[r])
         if not _solve_in_order(scatter, p, centred, weights[r]):
             outcome[r] = status.PENDING
+
+
+@kernel
+def well_conditioned_in_lanes(
+    rows: Floats,
+    split: int,
+    system: Floats,
+    midpoint: Floats,
+    centred: Floats,
+    scatter: Floats,
+    weights: Floats,
+    outcome: Codes,
+) -> None:
+    """The same for a small p. `system` is zeroed room [p + 1, p, LANES]."""
+    p, safety = system.shape[1], scatter[0]
+    for first in range(0, len(rows), LANES):
+        group = range(first, min(first + LANES, len(rows)))
+        for r in group:
+            _equations(rows[r], split, p, midpoint[r], centred, scatter, weights[r])
+            lanes.put(scatter, weights[r], r - first, system)
+        store(safety, 0, 1.0)
+        lanes.factorise(system, p, safety)
+        lanes.substitute(system, p)
+        for r in group:
+            for j in range(p):
+                weights[r, j] = system[p, j, r - first]
+            if not safety[r - first] > _SAFE_SHARE:
+                outcome[r] = status.PENDING
 
 
 @kernel

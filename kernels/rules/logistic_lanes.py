@@ -8,7 +8,8 @@ from ..base import status
 from ..base.compiling import helper, kernel
 from ..base.elementary import exp_as_ratio
 from ..base.layout import LANES, Codes, Floats
-from ..base.vector import greatest, load, maximum, minimum, splat, sqrt, store, where
+from ..base.vector import greatest, load, maximum, splat, store, where
+from ..linalg.lanes import factorise, substitute
 from .logistic import FLAT, SETTLED
 
 STRIP = 16  # Rows whose products are summed at a time.
@@ -56,36 +57,19 @@ def _add_rows(design: Floats, scores: Floats, signs: Floats, roots: Floats, stri
 
 @helper
 def _solve(system: Floats, order: int, boldness: float, safety: Floats) -> None:
-    """By Cholesky's method, into the last row. `safety` falls to the least share of a diagonal entry that is kept.
+    """Into the last row.
 
     The step from zero is a least-squares fit. Fisher's log-odds are that over 1 - R^2, and save a step: a `boldness` of
     1/n gives them, up to a factor of two.
     """
-    last = len(system) - 1
+    step, explained = system[-1], splat(0.0)
+    factorise(system, order, safety)
     for j in range(order):
-        whole = left = load(system, j, j, 0)
-        for k in range(j):
-            left -= load(system, j, k, 0) * load(system, j, k, 0)
-        store(safety, 0, minimum(load(safety, 0), left / whole))
-        inverse = 1.0 / sqrt(left)
-        store(system, j, j, 0, inverse)
-        for i in range(j + 1, last + 1, 2):
-            other = min(i + 1, last)
-            a, b = load(system, i, j, 0), load(system, other, j, 0)
-            for k in range(j):
-                factor = load(system, j, k, 0)
-                a, b = a - load(system, i, k, 0) * factor, b - load(system, other, k, 0) * factor
-            store(system, i, j, 0, a * inverse)
-            store(system, other, j, 0, b * inverse)
-    explained = splat(0.0)
-    for j in range(order):
-        explained += load(system, last, j, 0) * load(system, last, j, 0)
+        explained += load(step, j, 0) * load(step, j, 0)
+    substitute(system, order)
     stretch = 1.0 / maximum(0.5, 1.0 - explained * boldness)
-    for j in range(order - 1, -1, -1):
-        value = load(system, last, j, 0) * load(system, j, j, 0)
-        store(system, last, j, 0, value * stretch)
-        for k in range(j):
-            store(system, last, k, 0, load(system, last, k, 0) - load(system, j, k, 0) * value)
+    for j in range(order):
+        store(step, j, 0, load(step, j, 0) * stretch)
 
 
 @helper

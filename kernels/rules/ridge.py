@@ -7,9 +7,10 @@ import math
 
 from ..base.compiling import helper, kernel
 from ..base.layout import LANES, Floats, Integers
-from ..base.vector import load, splat, store
+from ..base.vector import load, splat, store, where
 from ..data.moments import subtract_class_means
-from ..linalg.algebra import add_combination, add_combination_from, add_scaled, clear, copy, dot, project, rescale
+from ..linalg import lanes
+from ..linalg.algebra import add_combination, add_scaled, clear, copy, dot, project, rescale
 from ..linalg.cholesky import EPSILON, factorise, solve
 from ..linalg.orthogonal import remove_span
 from ..linalg.shrinkage import ledoit_wolf, smaller_gram
@@ -108,6 +109,56 @@ def tridiagonalise(
 
 
 @kernel
+def tridiagonalise_in_lanes(
+    rows: Floats,
+    split: int,
+    p: int,
+    difference: Floats,
+    turned: Floats,
+    squares: Floats,
+    system: Floats,
+    centred: Floats,
+    mirrors: Floats,
+    bands: Floats,
+    traces: Floats,
+) -> None:
+    """The same for a small order, by reflections, with the replicates last in `bands`. `system` is zeroed room.
+
+    Each group of LANES sets gets a vector of `mirrors` for each entry of a triangle, and then one for each unknown.
+    That is 0 if its equation is empty, so that a constant column keeps a weight of exactly zero.
+    """
+    gram, right, order = squares[0], squares[1, 0], system.shape[1]
+    for first in range(0, len(rows), LANES):
+        for r in range(first, min(first + LANES, len(rows))):
+            own = centred[min(r, len(centred) - 1)]
+            subtract_class_means(rows[r], split, own)
+            traces[r] = smaller_gram(own, p, turned, gram)
+            _right_side(own, p, difference[r], right)
+            lanes.put(gram, right, r - first, system)
+        kept = mirrors[first // LANES]
+        for k in range(order):
+            is_present = (load(system, k, k, 0) > 0.0) | (abs(load(system, order, k, 0)) > 0.0)
+            store(kept, len(kept) - order + k, 0, where(is_present, 1.0, 0.0))
+        lanes.tridiagonalise(system, gram, bands, first, kept)
+
+
+@helper
+def _solve_bands(bands: Floats, ridges: Floats, first: int, out: Floats) -> None:
+    """For eight sets at a time, which share the wait for each division."""
+    # Eliminating from the last row up leaves each coordinate as a multiple of the one before.
+    carried = splat(0.0)
+    for k in range(len(out) - 1, -1, -1):
+        beside = load(bands, 1, k, first)
+        ratio = beside / (load(bands, 0, k, first) + load(ridges, first) - carried)
+        store(out, k, 0, ratio)
+        carried = ratio * beside
+    value = splat(-1.0)
+    for k in range(len(out)):
+        value = -value * load(out, k, 0)
+        store(out, k, 0, value)
+
+
+@kernel
 def solve_ridges(
     p: int,
     difference: Floats,
@@ -117,34 +168,49 @@ def solve_ridges(
     orders: Integers,
     ridges: Floats,
     work: Floats,
-    lanes: Floats,
+    columns: Floats,
     weights: Floats,
 ) -> None:
-    """Zeroed weights[r, c] for ridges[c, r], from what `tridiagonalise` stored. `work` has two rows as wide as a basis.
+    """weights[r, c] for ridges[c, r], from what `tridiagonalise` stored. `work` has two rows as wide as a basis.
 
-    `bands` and `ridges` have the replicates last and padded: eight sets at a time share the wait for each division.
-    `lanes` has a vector for each row of a basis.
+    `bands` and `ridges` have the replicates last and padded. `columns` has a vector for each row of a basis.
     """
-    coordinates, solution, order = work[0], work[1], len(lanes)
+    coordinates, solution = work[0], work[1]
     for first in range(0, len(weights), LANES):
         for c in range(len(ridges)):
-            # Eliminating from the last row up leaves each coordinate as a multiple of the one before.
-            carried = splat(0.0)
-            for k in range(order - 1, -1, -1):
-                beside = load(bands, 1, k, first)
-                ratio = beside / (load(bands, 0, k, first) + load(ridges, c, first) - carried)
-                store(lanes, k, 0, ratio)
-                carried = ratio * beside
-            value = splat(-1.0)
-            for k in range(order):
-                value = -value * load(lanes, k, 0)
-                store(lanes, k, 0, value)
+            _solve_bands(bands, ridges[c], first, columns)
             for r in range(first, min(first + LANES, len(weights))):
                 for k in range(orders[r]):
-                    coordinates[k] = lanes[k, r - first]
-                if p > centred.shape[1]:
-                    clear(solution)
-                    add_combination(bases[r, : orders[r]], coordinates, solution)
+                    coordinates[k] = columns[k, r - first]
+                clear(solution)
+                add_combination(bases[r, : orders[r]], coordinates, solution)
+                _weights(centred[min(r, len(centred) - 1)], p, difference[r], ridges[c, r], solution, weights[r, c])
+
+
+@kernel
+def solve_ridges_in_lanes(
+    p: int,
+    difference: Floats,
+    centred: Floats,
+    mirrors: Floats,
+    bands: Floats,
+    ridges: Floats,
+    solution: Floats,
+    columns: Floats,
+    weights: Floats,
+) -> None:
+    """The same from `tridiagonalise_in_lanes`, into zeroed weights. `columns` is room for two sets of coordinates."""
+    order, is_wide = columns.shape[1], p > centred.shape[1]
+    for first in range(0, len(weights), LANES):
+        kept = mirrors[first // LANES]
+        for c in range(len(ridges)):
+            _solve_bands(bands, ridges[c], first, columns[0])
+            lanes.turn_back(kept, columns[0], columns[1])
+            for k in range(order):
+                store(columns, 1, k, 0, load(columns, 1, k, 0) * load(kept, len(kept) - order + k, 0))
+            for r in range(first, min(first + LANES, len(weights))):
+                out = solution if is_wide else weights[r, c]
+                for k in range(order):
+                    out[k] = columns[1, k, r - first]
+                if is_wide:
                     _weights(centred[r], p, difference[r], ridges[c, r], solution, weights[r, c])
-                else:
-                    add_combination_from(0, bases[r, : orders[r]], coordinates, weights[r, c])

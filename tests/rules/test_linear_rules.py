@@ -47,6 +47,23 @@ def test_rules_match_their_oracles(rule, counts, p):
     assert_matches(rule, ORACLES[rule], *naive.random_sets(counts, p, 5), 1e-8)
 
 
+@pytest.mark.parametrize(
+    ("counts", "p"), [((30, 21), 48), ((31, 21), 49), ((60, 45), 64), ((40, 45), 67), ((30, 37), 90)]
+)
+@pytest.mark.parametrize("rule", ["pseudo-fisher", "rda:ridge=0.3"])
+def test_small_and_large_forms_match_the_oracles(rule, counts, p):
+    X, y = naive.random_sets(counts, p, 11)
+    X[9, :, 2] = X[9, :, 0]  # One lane's dependent column must not touch its neighbours.
+    assert_matches(rule, ORACLES[rule], X, y, 1e-8)
+
+
+@pytest.mark.parametrize(("counts", "p"), [((9, 8), 6), ((3, 4), 12), ((40, 45), 67)])
+def test_a_ridge_gives_a_constant_column_no_weight(counts, p):
+    X, y = naive.random_sets(counts, p, 3)
+    X[..., [1, -1]] = 1e9, 0.1
+    assert not fs.fit("rda:ridge=0.3", X, y).weights[:, [1, -1]].any()
+
+
 @pytest.mark.parametrize(("counts", "p"), [((5, 6), 13), ((9, 4), 5), ((20, 31), 11), ((40, 23), 3)])
 @pytest.mark.parametrize("cutoff", [2.0, 3.5])
 def test_robust_matches_its_oracle(counts, p, cutoff):

@@ -11,6 +11,7 @@ from sklearn.tree import ExtraTreeClassifier
 
 import fastslp as fs
 from fastslp.engine import _tasks
+from fastslp.rules._learner import Learner, teams
 from fastslp.rules._pairs import from_hyperplanes
 from fastslp.rules._text import rule_types
 from fastslp.sources._source import source_of
@@ -63,6 +64,22 @@ def test_bits_depend_on_nothing_but_the_replicate(classes, monkeypatch):
     for i, rule in enumerate(rules):
         part = fs.learning_curve(source, [rule], [12], replicates=13, seed=7, workers=1)
         assert part["class_error"][0, 0].tobytes() == whole["class_error"][i, 1, :, :13].tobytes(), rule
+
+
+@pytest.mark.filterwarnings("ignore::fastslp.NoFitWarning", "ignore::fastslp.TheoryWarning")
+@pytest.mark.parametrize("kind", ["model", "table", "three classes"])
+def test_ridges_that_are_solved_together_keep_their_bits(kind):
+    source = fs.Gaussian(2 * np.eye(3, 11), np.ones(11)) if kind == "three classes" else C
+    source = fs.Dataset(*C.draw(25, seed=1)) if kind == "table" else source
+    rules = [f"rda:ridge={ridge}" for ridge in (1e-9, 0.1, 3, 0, 5, 1e60, 7)]
+    rules += [f"rda:ridge={ridge},{step}" for step in ("transform=zscore", "select=4") for ridge in (1, 2)]
+    study = {"sizes": [1, 4, 15], "replicates": 9, "seed": 1, "measures": ["error", "auc"][: 4 - len(source.classes)]}
+    assert [len(team.members) for team in teams([Learner(rule) for rule in rules])] == [3, 1, 3, 2, 2]
+    whole = fs.learning_curve(source, rules, **study)
+    for i, rule in enumerate(rules):
+        alone = fs.learning_curve(source, [rule], **study)
+        for name in ("status", "class_error", *study["measures"]):
+            np.testing.assert_array_equal(alone[name][0], whole[name][i], rule)
 
 
 def test_a_missing_fit_is_explained_once():
