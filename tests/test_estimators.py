@@ -47,8 +47,8 @@ def test_pipeline_with_named_features_and_three_text_labels(estimator):
 
 def test_grid_searches_reach_the_options():
     X, y = load_iris(return_X_y=True)
-    search = GridSearchCV(SLPClassifier(), {"iterations": np.array([1, 300]), "growth": [1.03]}).fit(X, y)
-    assert search.best_estimator_.rule_ == fs.rules.Perceptron(iterations=300, growth=1.03, balance=True)
+    search = GridSearchCV(SLPClassifier(), {"iterations": np.array([1, 100]), "growth": [1.03]}).fit(X, y)
+    assert search.best_estimator_.rule_ == fs.rules.Perceptron(iterations=100, growth=1.03, balance=True)
     search = GridSearchCV(RuleClassifier(), {"rule": ["euclidean", fs.rules.Fisher()]}).fit(X, y)
     assert search.best_params_ == {"rule": fs.rules.Fisher()}
 
