@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from llvmlite.binding import get_host_cpu_name
-from racing import ALL_CORES, peak_flops
+from racing import ALL_CORES, peak_flops, seconds_per_normal
 from threadpoolctl import threadpool_limits
 
 # Before JAX starts its threads, which inherit the core.
@@ -52,10 +52,11 @@ def race(benchmark, request):
     """race(job, ours, peers, target=...) times each Side, and returns their answers: ours, and the peers' by name.
 
     The ratio is the fastest peer's best time per unit over ours. `flops` is the useful arithmetic in one unit.
+    With the unit's `normals`, the ceiling is the ratio if we did nothing but draw them and do that at the core's peak.
     Jobs of one `family` also get the geometric mean of their ratios.
     """
 
-    def run(job, ours, peers, *, target, unit="replicate", flops=None, family=None, rounds=7):
+    def run(job, ours, peers, *, target, unit="replicate", flops=None, normals=0, family=None, rounds=7):
         answers = {name: side.run() for name, side in peers.items()}  # This compiles them, too.
         answer = ours.run()
         seconds = dict.fromkeys(peers, math.inf)
@@ -70,7 +71,8 @@ def race(benchmark, request):
         own, best = benchmark.stats.stats.min / ours.units, min(seconds, key=seconds.get)
         share = flops / own / peak_flops() if flops else None
         benchmark.extra_info.update(seconds_per_unit={"fastslp": own, **seconds}, share_of_peak=share)
-        _ROWS.append((job, unit, own, best, seconds[best], target, share, family))
+        ceiling = seconds[best] / (normals * seconds_per_normal() + flops / peak_flops()) if normals else None
+        _ROWS.append((job, unit, own, best, seconds[best], target, share, ceiling, family))
         _RATIOS[request.node.nodeid] = ratio = float(f"{seconds[best] / own:.3g}")
         if request.config.getoption("--check-ratios"):
             stored = _stored().get(CPU, {}).get(request.node.nodeid)
@@ -97,9 +99,9 @@ def pytest_terminal_summary(terminalreporter):
     write, families = terminalreporter.write_line, defaultdict(list)
     if _ROWS:
         write(f"\nThe core's peak is {peak_flops() / 1e9:.1f} GFLOP/s.\n")
-        write("| Job | Per | fastslp | Fastest peer | Its time | Ratio | Aim | Of peak |")
-        write("|---|---|--:|---|--:|--:|--:|--:|")
-    for job, unit, own, peer, theirs, target, share, family in _ROWS:
+        write("| Job | Per | fastslp | Fastest peer | Its time | Ratio | Aim | Of peak | Ceiling |")
+        write("|---|---|--:|---|--:|--:|--:|--:|--:|")
+    for job, unit, own, peer, theirs, target, share, ceiling, family in _ROWS:
         families[family].append(theirs / own)
         ratio = f"{theirs / own:.{1 if theirs < 20 * own else 0}f}" + (" (short)" if theirs / own < target else "")
         cells = (
@@ -111,6 +113,7 @@ def pytest_terminal_summary(terminalreporter):
             ratio,
             f"{target:g}",
             f"{share:.0%}" if share else "",
+            f"{ceiling:.1f}" if ceiling else "",
         )
         write(f"| {' | '.join(cells)} |")
     write("")

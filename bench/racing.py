@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from fastslp_kernels.base.layout import LANES
+from fastslp_kernels.base import layout, philox
 from fastslp_kernels.base.vector import splat, total
 
 ALL_CORES = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
@@ -45,4 +45,13 @@ def _multiply_adds(count, factor, term):
 @functools.cache
 def peak_flops():
     count = 5_000_000
-    return 2 * 6 * LANES * count / min(timeit.repeat(lambda: _multiply_adds(count, 0.5, 1.0), number=1, repeat=8))
+    return (
+        2 * 6 * layout.LANES * count / min(timeit.repeat(lambda: _multiply_adds(count, 0.5, 1.0), number=1, repeat=8))
+    )
+
+
+@functools.cache
+def seconds_per_normal():
+    """Of the bare draws, which stay in the cache."""
+    out = layout.empty(8, 1024)
+    return min(timeit.repeat(lambda: philox.normals(1, 0, 0, out), number=100, repeat=50)) / (100 * out.size)

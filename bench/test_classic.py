@@ -21,12 +21,12 @@ def contest(race, size, p):
     """contest(rule, many, peers, target): each peer is a function of a model and replicates, with their number."""
     source = fs.Gaussian.spherical(p, 2)
 
-    def run(rule, many, peers, target, rounds=7):
+    def run(rule, many, peers, target, **options):
         def ours():
             return fs.learning_curve(source, [rule], [size], replicates=many, seed=1, workers=1)["error"].squeeze()
 
         sides = {name: Side(lambda f=f, few=few: f(Model(source, size), few), few) for name, (f, few) in peers.items()}
-        assert_agree(*race(f"{rule}, N = {size}, p = {p}", Side(ours, many), sides, target=target, rounds=rounds))
+        assert_agree(*race(f"{rule}, N = {size}, p = {p}", Side(ours, many), sides, target=target, **options))
 
     return run
 
@@ -49,9 +49,10 @@ def test_friedman_with_leave_one_out(contest, p):
 
 
 @SHAPES
-def test_knn(contest):
+def test_knn(contest, size, p):
     peers = {
         f"scikit-learn, {name}": (lambda *job, name=name: classic.knn_with_sklearn(*job, FRESH_ROWS, name), 15)
         for name in ("brute", "kd_tree")
     }
-    contest("knn", 200, peers, 20)
+    # A multiply-add in single precision counts as half of one in double.
+    contest("knn", 400, peers, 20, flops=2 * FRESH_ROWS * 2 * size * p, normals=2 * (FRESH_ROWS + size) * p)

@@ -22,7 +22,7 @@ def test_fisher(race, size, p, few):
     peers = {"NumPy": Side(lambda: linear.fisher_with_numpy(Model(source, size), few), few)}
     job, flops = f"Fisher, N = {size}, p = {p}", 2 * size * p**2 + p**3 / 3
     ours = curve(source, ["fisher"], [size], 8 * few)
-    assert_agree(*race(job, ours, peers, target=2, flops=flops, family="Fisher (aim 3.5)"))
+    assert_agree(*race(job, ours, peers, target=2, flops=flops, normals=2 * size * p, family="Fisher (aim 4.5)"))
 
 
 @pytest.mark.parametrize(("size", "p", "many"), [(25, 20, 80_000), (100, 50, 12_000)])
@@ -37,7 +37,7 @@ def test_twenty_ridges(race):
     ours = curve(source, [fs.rules.RDA(ridge=ridge) for ridge in ridges], [size], 20_000)
     peers = {"NumPy, one eigh": Side(lambda: linear.ridges_with_numpy(Model(source, size), 4000, ridges), 4000)}
     flops = 2 * size * 3 * 20**2 + 4 * 20**3 / 3 + 20 * 4 * 20**2  # Drawing and scatter, reduction, each ridge.
-    assert_agree(*race("RDA at 20 ridges on C, N = 14", ours, peers, target=3, flops=flops))
+    assert_agree(*race("RDA at 20 ridges on C, N = 14", ours, peers, target=5, flops=flops))
 
 
 def test_table_curves(race):

@@ -1,6 +1,7 @@
 """How a whole study's time grows with the replicates, the workers, the size and the number of features."""
 
 import os
+import sys
 import time
 
 import numpy as np
@@ -46,6 +47,34 @@ def test_ten_times_the_replicates(rule, report, tmp_path):
         f"{rule}, with an archive: {JOBS[rule]:,} replicates take {short:.3g} s, and ten times as many "
         f"{long / short:.2f} times as long (aim: at most 11{'; short' * (long > 11 * short)})."
     )
+
+
+@pytest.mark.parametrize("rule", JOBS)
+def test_pythons_share(rule, report, monkeypatch):
+    """All the time of a study of a second or two that is not spent inside a kernel, NumPy's included."""
+    inside = []
+
+    def clocked(kernel):
+        def call(*arguments):
+            started = time.perf_counter()
+            answer = kernel(*arguments)
+            inside.append(time.perf_counter() - started)
+            return answer
+
+        return call
+
+    source, shares = fs.Gaussian.spherical(20, 3.76), []
+    fs.learning_curve(source, [rule], [25], replicates=10, seed=1)
+    for module in [module for name, module in sys.modules.items() if name.startswith("fastslp_kernels.")]:
+        for name, value in vars(module).items():
+            if getattr(value, "signatures", None) and value.targetoptions.get("nogil"):
+                monkeypatch.setattr(module, name, clocked(value))
+    for _ in range(5):
+        inside.clear()
+        started = time.perf_counter()
+        fs.learning_curve(source, [rule], [25], replicates=5 * JOBS[rule], seed=1, workers=1)
+        shares.append(1 - sum(inside) / (time.perf_counter() - started))
+    report(f"{rule}: Python takes {np.median(shares):.1%} of a study of {5 * JOBS[rule]:,} replicates (aim: under 5%).")
 
 
 @pytest.mark.parametrize("rule", JOBS)

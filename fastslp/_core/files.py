@@ -26,9 +26,9 @@ def _cannot_write(path: Path, error: OSError) -> InputError:
     return InputError(f"Cannot write {path}: {error.strerror or error}; {room}choose another place.")
 
 
-def refuse_existing(path: Path, overwrite: bool, holds: str = "something else") -> None:
+def refuse_existing(path: Path, overwrite: bool, holds: str = "something else", caveat: str = "") -> None:
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists and holds {holds}; choose another name, or give --overwrite.")
+        raise InputError(f"{path} exists and holds {holds}; choose another name, or give --overwrite.{caveat}")
 
 
 def check_archive_name(destination: PathLike, inputs: Iterable[PathLike] = ()) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastslp._core.errors import InputError
-from fastslp._core.files import PathLike, claim, replacing
+from fastslp._core.files import PathLike, claim, refuse_existing, replacing
 from fastslp.results._result import Result
 
 if TYPE_CHECKING:
@@ -64,11 +64,8 @@ def _marked(
         content = path.read_bytes() if path.exists() and path.stat().st_size < 10**8 else b""
         is_ours = f"fastslp {what}".encode() in content
         holds = f"a {what} of other data, or of another kind" if is_ours else "something else"
-        if path.exists() and not overwrite and not any(mark.encode() in content for mark in marks):
-            raise InputError(
-                f"{path} exists and holds {holds}; choose another name, delete it, or give --overwrite, which also "
-                "starts the archive afresh if there is one."
-            )
+        caveat = " That also starts the archive afresh, if there is one; to keep it, delete this file instead."
+        refuse_existing(path, overwrite or any(mark.encode() in content for mark in marks), holds, caveat)
         yield path, marks[0]
 
 

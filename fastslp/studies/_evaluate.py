@@ -135,8 +135,6 @@ class Evaluate(RuleStudy):
         # The AUC needs two subjects in a fold.
         self.folds = min(self.folds, fewest if table.mixed_groups is None else max(2, fewest // 2))
         given = [Learner(rule) for rule in listed_rules("rules", self._default_rules() if rules is None else rules)]
-        for learner in (learner for learner in given if learner.is_oracle):
-            raise InputError(f"{learner} is an oracle, which chooses by the rows that test it; use another option.")
         as_fitted = [learner.for_model() for learner in given]
         self.take_rules(as_fitted + [best_of(as_fitted)] * (len(as_fitted) > 1))
 
