@@ -44,6 +44,7 @@ class Source(ABC):
     groups: Integers | None = None  # Of a table's rows.
     has_own_units = True  # The features may be on any scales.
     bayes_error = math.nan
+    can_draw_late = False
     assumed = ""  # What reading it took for granted.
 
     @property
@@ -61,6 +62,10 @@ class Source(ABC):
     @abstractmethod
     def draw(self, counts: Counts, seed: int, first: int, count: int) -> Sets:
         """Replicates `first` to `first + count`, with their truth."""
+
+    def draw_late(self, counts: Counts, seed: int, first: int, count: int) -> Sets:
+        """The same with the rows left undrawn, if the source `can_draw_late`."""
+        raise NotImplementedError
 
     def fresh(self, counts: Counts, seed: int, first: int, count: int) -> Floats:
         """Further rows for each replicate, sorted by class, if there is no end of them."""

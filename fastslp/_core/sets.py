@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -13,17 +13,27 @@ from fastslp_kernels.base import layout
 
 if TYPE_CHECKING:
     from fastslp._core.parts import Truth
+    from fastslp_kernels.data.drawing import Recipe
 
 T = TypeVar("T")
 
 EVERY = slice(None)
 
 
+class Undrawn(NamedTuple):
+    """Sets that a kernel can draw one at a time into `room`, as it reads them. `draw` gives them all at once."""
+
+    room: Floats
+    recipe: "Recipe"
+    draw: Callable[[], Floats]
+
+
 @dataclass(frozen=True, eq=False)
 class Sets:
     """`rows` is [replicate, n, padded p], sorted by class, and is never changed.
 
-    `pool` is those rows or, with `chosen`, a table from which they are gathered when they are first needed.
+    `pool` is those rows or, with `chosen`, a table from which they are gathered when they are first needed. If they
+    are `undrawn`, it has only their shape.
     """
 
     pool: Floats
@@ -39,6 +49,7 @@ class Sets:
     has_gaps: bool = False  # Missing cells are NaN until they are filled.
     delta: float | None = None  # Of a Gaussian source.
     spheres: tuple[Floats, float] | None = None  # The means and deviation of two clean, spherical Gaussian classes.
+    undrawn: Undrawn | None = None
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -46,8 +57,15 @@ class Sets:
 
     @property
     def rows(self) -> Floats:
+        if self.undrawn:
+            return self.shared("rows", self.undrawn.draw)
         chosen = self.chosen
         return self.pool if chosen is None else self.shared("rows", lambda: gather(self.pool, chosen))
+
+    @property
+    def supply(self) -> tuple[Floats, "Recipe | None"]:
+        """The rows, for a kernel that reads them through `fetch`."""
+        return self.undrawn[:2] if self.undrawn else (self.rows, None)
 
     @property
     def n(self) -> int:
@@ -71,13 +89,13 @@ class Sets:
         return cast(T, self._shared[name])
 
     def with_rows(self, rows: Floats, **changes: Any) -> "Sets":
-        return replace(self, pool=rows, chosen=None, **changes)
+        return replace(self, pool=rows, chosen=None, undrawn=None, **changes)
 
     def as_table(self) -> tuple[Floats, Integers]:
         """Rows [any, padded p] and each set's numbers among them, without a copy."""
         if self.chosen is not None:
             return self.pool, self.chosen
-        return self.pool.reshape(-1, self.width), np.arange(len(self) * self.n).reshape(-1, self.n)
+        return self.rows.reshape(-1, self.width), np.arange(len(self) * self.n).reshape(-1, self.n)
 
     def subset(self, places: Integers, part: slice = EVERY, **changes: Any) -> "Sets":
         """The rows at the same `places`, which are sorted by class, of some replicates. It has no truth."""
@@ -89,6 +107,7 @@ class Sets:
             "first": self.first + (part.start or 0),
             "groups": groups,
             "truth": None,
+            "undrawn": None,
         }
         return replace(self, pool=pool, chosen=chosen[part].take(places, axis=1), **own | changes)
 

@@ -30,6 +30,7 @@ class Learner:
         self.identity = self.rule._resolved()
         # What theory and plans look a rule up by. A user's subclass may fit anything, and steps change the problem.
         self.known_as = self.rule.name if self.rule._is_ours and not self.rule._steps else None
+        self.reads_rows_once = self.rule._reads_rows_once and bool(self.known_as) and self.rule.transform == "none"
         self.is_oracle, self.is_linear, self.extras = self.rule._is_oracle, self.rule._is_linear, self.rule._extras
 
     def __str__(self) -> str:

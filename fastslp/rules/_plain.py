@@ -31,6 +31,7 @@ class Euclidean(Light):
     """
 
     name: ClassVar[str] = "euclidean"
+    _reads_rows_once: ClassVar[bool] = True
 
     def _solve(self, sets: Sets) -> Planes:
         planes = Planes.blank(sets)
@@ -47,6 +48,7 @@ class Fisher(Light):
     """
 
     name: ClassVar[str] = "fisher"
+    _reads_rows_once: ClassVar[bool] = True
     _is_log_odds: ClassVar[bool] = True
 
     def _fewest_rows(self, p: int) -> int:
@@ -60,7 +62,7 @@ class Fisher(Light):
         if (planes.status == status.PENDING).any():
             room = layout.empty(sets.n, sets.width), layout.empty(2, sets.width, sets.width), np.empty(sets.p, np.int64)
             weights = planes.weights.reshape(len(sets), -1)
-            fisher.doubtful(sets.rows, sets.counts[0], class_means(sets)[0], *room, weights, planes.status)
+            fisher.doubtful(*sets.supply, sets.counts[0], midpoint, *room, weights, planes.status)
         planes.bias = -scores_at(planes.weights, midpoint)
         return planes
 
@@ -72,7 +74,7 @@ def quick_fisher(sets: Sets) -> tuple[Planes, Floats]:
     weights = planes.weights.reshape(len(sets), -1)
     if sets.p <= _MOST_IN_LANES:
         system = layout.zeros(sets.p + 1, sets.p, layout.LANES)
-        fisher.well_conditioned_in_lanes(sets.rows, sets.counts[0], system, midpoint, *room, weights, planes.status)
+        fisher.well_conditioned_in_lanes(*sets.supply, sets.counts[0], system, midpoint, *room, weights, planes.status)
     else:
-        fisher.well_conditioned(sets.rows, sets.counts[0], sets.p, midpoint, *room, weights, planes.status)
+        fisher.well_conditioned(*sets.supply, sets.counts[0], sets.p, midpoint, *room, weights, planes.status)
     return planes, midpoint

@@ -94,7 +94,7 @@ def class_means(sets: Sets) -> tuple[Floats, Floats]:
 
     def compute() -> tuple[Floats, Floats]:
         difference, midpoint = layout.empty(2, len(sets), sets.width)
-        moments.class_means(sets.rows, sets.counts[0], difference, midpoint)
+        moments.class_means(*sets.supply, sets.counts[0], difference, midpoint)
         return difference, midpoint
 
     return sets.shared("class means", compute)

@@ -46,6 +46,7 @@ class Rule(Options):
     _takes_many_classes: ClassVar[bool] = False  # Otherwise pairs of classes vote.
     _is_linear: ClassVar[bool] = True  # Its fit to two classes is a hyperplane.
     _is_log_odds: ClassVar[bool] = False  # Its score of two classes estimates the log-odds at equal priors.
+    _reads_rows_once: ClassVar[bool] = False  # Its kernel takes `sets.supply`.
 
     def __str__(self) -> str:
         fields = type(self).model_fields

@@ -13,7 +13,7 @@ from fastslp._core.arrays import SMALLEST_SPREAD, Floats
 from fastslp._core.errors import InputError
 from fastslp._core.parts import Fit, Law, Setting, Source
 from fastslp._core.quadric import Quadric
-from fastslp._core.sets import Sets, labels_of
+from fastslp._core.sets import Sets, Undrawn, labels_of
 from fastslp._core.sizes import Counts, Size
 from fastslp._core.streams import stream_key
 from fastslp.sources._covariance import Blocks, Covariance
@@ -69,6 +69,15 @@ class Sampler:
             drawing.correlate(origins, self.means, self.roots, layout.empty(drawing.RUN, width), rows)
         return rows
 
+    def undrawn(self, counts: Counts, seed: int, first: int, count: int) -> Undrawn:
+        """Of a clean model without blocks."""
+        origin, width = labels_of(counts), self.means.shape[1]
+        flat, work = layout.empty(origin.size * width + philox.BATCH), layout.empty(drawing.RUN, width)
+        offsets, roots = (self.means, np.empty((0, 0, 0))) if self.is_diagonal else (0 * self.scales, self.roots)
+        drawn = stream_key(seed, "rows", counts), first, origin, offsets, self.scales, self.p, flat
+        recipe, room = drawing.Recipe(*drawn, self.means, roots, work), flat[: -philox.BATCH].reshape(1, -1, width)
+        return Undrawn(room, recipe, lambda: self.draw(counts, seed, first, count))
+
     def law(self, weights: Floats, bias: Floats, pair: list[int]) -> Law:
         """Of hyperplanes [replicate, version, 1, padded p] between two classes. Their scores are normal."""
         flat, shape = weights.reshape(bias.size, -1), (*bias.shape[:2], 2)
@@ -94,6 +103,10 @@ class GaussianSource(Source):
     def __init__(self, given: "Gaussian"):
         self.given, self.name, self.p, self.classes = given, given.name, given.p, given.classes
         self.is_contaminated = given._is_contaminated
+
+    @property
+    def can_draw_late(self) -> bool:  # type: ignore[override]
+        return len(self.classes) == 2 and not self.is_contaminated and not self.sampler.blocks
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "sampler"}
@@ -133,10 +146,16 @@ class GaussianSource(Source):
         return super().setting(sizes)._replace(gaussian=True, spherical=self.spheres is not None)
 
     def draw(self, counts: Counts, seed: int, first: int, count: int) -> Sets:
-        rows, delta = self.sampler.draw(counts, seed, first, count), self.given.delta
-        truth = Analytic(tuple(range(len(counts))), self, seed, first)
+        return self._sets(self.sampler.draw(counts, seed, first, count), counts, seed, first)
+
+    def draw_late(self, counts: Counts, seed: int, first: int, count: int) -> Sets:
+        undrawn = self.sampler.undrawn(counts, seed, first, count)
+        return self._sets(np.broadcast_to(np.nan, (count, *undrawn.room.shape[1:])), counts, seed, first, undrawn)
+
+    def _sets(self, rows: Floats, counts: Counts, seed: int, first: int, undrawn: Undrawn | None = None) -> Sets:
+        truth, delta = Analytic(tuple(range(len(counts))), self, seed, first), self.given.delta
         known: dict[str, Any] = {"delta": delta if delta < math.inf else None, "spheres": self.spheres}
-        return Sets(rows, self.p, counts, seed, first, truth=truth, **known)
+        return Sets(rows, self.p, counts, seed, first, truth=truth, undrawn=undrawn, **known)
 
     def fresh(self, counts: Counts, seed: int, first: int, count: int) -> Floats:
         return self.sampler.draw(counts, seed, first, count, "test")

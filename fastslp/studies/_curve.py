@@ -35,6 +35,8 @@ from fastslp.theory._expected import predict
 from fastslp.theory._prediction import NoFormula
 from fastslp_kernels.base import status
 
+_LATE_BLOCKS = 8  # How much longer a block is without its rows.
+
 
 def learning_curve(
     source: Drawable | Source,
@@ -120,7 +122,12 @@ class Curve(RuleStudy):
 
     def block_length(self, group: int, members: Sequence[int], floats: int) -> int:
         n, teams = sum(self.counts[group]), self._teams_of(members)
-        return for_many(floats, len(teams)) // max(team.learner.floats_per_set(n, self.source.p) for team in teams)
+        floats = _LATE_BLOCKS * floats if self._draws_late(teams) else for_many(floats, len(teams))
+        return floats // max(team.learner.floats_per_set(n, self.source.p) for team in teams)
+
+    def _draws_late(self, teams: list[Team]) -> bool:
+        """Rows that only one kernel reads need not be stored."""
+        return len(teams) == 1 and teams[0].learner.reads_rows_once and self.source.can_draw_late
 
     def _teams_of(self, members: Sequence[int]) -> list[Team]:
         """A team that lacks a member, or whose weights are kept, works one by one."""
@@ -133,8 +140,10 @@ class Curve(RuleStudy):
     def compute(
         self, group: int, members: Sequence[int], seed: int, first: int, count: int
     ) -> Iterator[dict[str, Array]]:
-        sets = self.source.draw(self.counts[group], seed, first, count)
-        for team in self._teams_of(members):
+        teams = self._teams_of(members)
+        draw = self.source.draw_late if self._draws_late(teams) else self.source.draw
+        sets = draw(self.counts[group], seed, first, count)
+        for team in teams:
             yield from self._measured(team, sets)
 
     def _measured(self, team: Team, sets: Sets) -> Iterator[dict[str, Array]]:

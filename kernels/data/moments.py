@@ -5,6 +5,7 @@ from ..base.layout import LANES, Floats
 from ..base.vector import Vector, load, splat, sqrt, store, where
 from ..linalg.algebra import dot
 from ..linalg.cholesky import TINY
+from .drawing import Recipe, fetch
 
 
 @inlined
@@ -34,11 +35,12 @@ def _class_means(rows: Floats, split: int, j: int, difference: Floats, midpoint:
 
 
 @kernel
-def class_means(rows: Floats, split: int, difference: Floats, midpoint: Floats) -> None:
+def class_means(rows: Floats, recipe: Recipe | None, split: int, difference: Floats, midpoint: Floats) -> None:
     """The second class's mean less the first's, and the point halfway between them."""
-    for r in range(len(rows)):
+    for r in range(len(difference)):
+        own = rows[fetch(rows, recipe, r)]
         for j in range(0, rows.shape[2], LANES):
-            _class_means(rows[r], split, j, difference[r], midpoint[r])
+            _class_means(own, split, j, difference[r], midpoint[r])
 
 
 @inlined

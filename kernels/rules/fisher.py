@@ -4,7 +4,8 @@ from ..base import status
 from ..base.compiling import helper, inlined, kernel
 from ..base.layout import LANES, Codes, Floats, Integers
 from ..base.vector import load, store
-from ..data.moments import find_and_subtract_class_means, subtract_class_means
+from ..data.drawing import Recipe, fetch
+from ..data.moments import find_and_subtract_class_means
 from ..linalg import lanes
 from ..linalg.algebra import add_product, add_tile, clear_matrix, copy, cross_products, rescale
 from ..linalg.cholesky import EPSILON, factorise, solve
@@ -57,6 +58,7 @@ def _equations(
 @kernel
 def well_conditioned(
     rows: Floats,
+    recipe: Recipe | None,
     split: int,
     p: int,
     midpoint: Floats,
@@ -66,8 +68,8 @@ def well_conditioned(
     outcome: Codes,
 ) -> None:
     """Leaves a doubtful set pending."""
-    for r in range(len(rows)):
-        _equations(rows[r], split, p, midpoint[r], centred, scatter, weights[r])
+    for r in range(len(weights)):
+        _equations(rows[fetch(rows, recipe, r)], split, p, midpoint[r], centred, scatter, weights[r])
         if not _solve_in_order(scatter, p, centred, weights[r]):
             outcome[r] = status.PENDING
 
@@ -75,6 +77,7 @@ def well_conditioned(
 @kernel
 def well_conditioned_in_lanes(
     rows: Floats,
+    recipe: Recipe | None,
     split: int,
     system: Floats,
     midpoint: Floats,
@@ -85,10 +88,10 @@ def well_conditioned_in_lanes(
 ) -> None:
     """The same for a small p. `system` is zeroed room [p + 1, p, LANES]."""
     p, safety = system.shape[1], scatter[0]
-    for first in range(0, len(rows), LANES):
-        group = range(first, min(first + LANES, len(rows)))
+    for first in range(0, len(weights), LANES):
+        group = range(first, min(first + LANES, len(weights)))
         for r in group:
-            _equations(rows[r], split, p, midpoint[r], centred, scatter, weights[r])
+            _equations(rows[fetch(rows, recipe, r)], split, p, midpoint[r], centred, scatter, weights[r])
             lanes.put(scatter, weights[r], r - first, system)
         store(safety, 0, 1.0)
         lanes.factorise(system, p, safety)
@@ -103,8 +106,9 @@ def well_conditioned_in_lanes(
 @kernel
 def doubtful(
     rows: Floats,
+    recipe: Recipe | None,
     split: int,
-    difference: Floats,
+    midpoint: Floats,
     centred: Floats,
     squares: Floats,
     pivots: Integers,
@@ -114,15 +118,15 @@ def doubtful(
     """Decides the rank of the pending sets. `squares` is room for two matrices, `pivots` for p numbers."""
     n, p = rows.shape[1], pivots.size
     scatter, factor = squares[0], squares[1]
-    for r in range(len(rows)):
+    for r in range(len(weights)):
         if outcome[r] != status.PENDING:
             continue
-        subtract_class_means(rows[r], split, centred)
+        find_and_subtract_class_means(rows[fetch(rows, recipe, r)], split, weights[r], midpoint[r], centred)
         cross_products(centred, p, scatter)
         if factorise(scatter, p, 8 * EPSILON * n, factor, pivots, centred) < p:
             outcome[r] = status.SINGULAR
             continue
-        copy(difference[r], centred[0])
+        copy(weights[r], centred[0])
         solve(factor, pivots, p, centred[0], centred[1], weights[r])
         for j in range(p):
             weights[r, j] *= n - 2

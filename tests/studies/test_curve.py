@@ -14,6 +14,7 @@ from fastslp.engine import _tasks
 from fastslp.rules._learner import Learner, teams
 from fastslp.rules._pairs import from_hyperplanes
 from fastslp.rules._text import rule_types
+from fastslp.sources._sampling import Sampler
 from fastslp.sources._source import source_of
 
 C = fs.Gaussian.named("C")
@@ -80,6 +81,35 @@ def test_ridges_that_are_solved_together_keep_their_bits(kind):
         alone = fs.learning_curve(source, [rule], **study)
         for name in ("status", "class_error", *study["measures"]):
             np.testing.assert_array_equal(alone[name][0], whole[name][i], rule)
+
+
+@pytest.mark.filterwarnings("ignore::fastslp.NoFitWarning")
+@pytest.mark.parametrize("rule", ["euclidean", "fisher"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        fs.Gaussian.spherical(5, 2),
+        fs.Gaussian.autoregressive(51, 2, 0.9),
+        fs.Gaussian.equicorrelated(8, 2, 1 - 1e-7),  # Fisher's quick solver gives way to the careful one.
+        fs.Gaussian([[0, 0], [-1, 2]], [[[2, 1], [1, 1]], np.eye(2)]),
+        fs.Gaussian([[0, 0, 0], [1, 1, 0]], [1, 2, 0]),
+    ],
+)
+def test_rows_that_are_drawn_as_they_are_read_give_the_same_bits(rule, source, monkeypatch):
+    study = {"sizes": [4, "41+30"], "replicates": 21, "seed": 1, "keep": ["weights"], "measures": ["auc"]}
+    stored = fs.learning_curve(source, [rule, "diagonal"], **study)
+    blocks, draw = [], Sampler.draw
+    monkeypatch.setattr(Sampler, "draw", lambda *given: blocks.append(given[4]) or draw(*given))
+    late = fs.learning_curve(source, [rule], **study)
+    assert set(blocks) <= {1}  # To explain a missing fit.
+    for name in ("status", "weights", "bias", "class_error", "auc"):
+        np.testing.assert_array_equal(late[name][0], stored[name][0])
+
+
+def test_undrawn_sets_still_give_their_rows():
+    late, stored = (draw((3, 4), 1, 2, 5) for draw in (source_of(C).draw_late, source_of(C).draw))
+    np.testing.assert_array_equal(late.rows, stored.rows)
+    np.testing.assert_array_equal(*(sets.subset(np.array([0, 5])).supply[0] for sets in (late, stored)))
 
 
 def test_a_missing_fit_is_explained_once():
