@@ -36,7 +36,7 @@ def stored_part(path: Path | None, grid: Grid, seed: int | None) -> Iterator[Con
             raise InputError(f"Cannot continue {path}: {difference}; {_REMEDY}.")
         if any(stored.provenance[name] != value for name, value in provenance().items()):
             warn(
-                f"{path} was made on another CPU or with other libraries; "
+                f"{path} was made on another CPU, or with another version of fastslp or its libraries; "
                 "new replicates round differently, which a growing step magnifies."
             )
         # An axis is named apart from a quantity of its option's name, if either side has that quantity.
