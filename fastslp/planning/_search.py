@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from fastslp.planning._answer import Estimate
+from fastslp.planning._answer import UNKNOWN, Estimate
 from fastslp.planning._design import Design
 
 # A curve counts as staying down once it has done so while the size grew by this factor.
@@ -34,9 +34,9 @@ def first_success(errors: Mapping[int, float], level: float) -> float:
     return min((size for size in errors if size > failure), default=math.inf)
 
 
-def narrow(failing: int, meeting: int, meets: Callable[[int], bool], precision: float = 0.0) -> int:
-    """Bisects until the two sizes are neighbours, or differ by the share `precision`."""
-    while meeting - failing > max(1, precision * meeting):
+def narrow(failing: int, meeting: int, meets: Callable[[int], bool]) -> int:
+    """Bisects until the two sizes are neighbours."""
+    while meeting - failing > 1:
         middle = (failing + meeting) // 2
         failing, meeting = (failing, middle) if meets(middle) else (middle, meeting)
     return meeting
@@ -50,3 +50,19 @@ def size_with_interval(errors: Mapping[int, Estimate], level: Estimate) -> Estim
         last_failure(low, np.fmax(level.high, level.value)) + 1,
         first_success(high, np.fmin(level.low, level.value)),
     )
+
+
+def filled_in(errors: Mapping[int, Estimate]) -> dict[int, Estimate]:
+    """With every size between the known ones, on lines in 1/size."""
+    known = np.array(sorted(errors))
+    sizes, parts = np.arange(known[0], known[-1] + 1), np.transpose([errors[size] for size in known])
+    lines = [np.interp(-1 / sizes, -1 / known, part).tolist() for part in parts]
+    return dict(zip(sizes.tolist(), map(Estimate, *lines), strict=True)) | dict(errors)
+
+
+def next_guess(errors: Mapping[int, Estimate], failing: int, meeting: int, level: float) -> int:
+    """The size between these two at which their line meets the level. It is midway if the first has no fit."""
+    if math.isnan(errors.get(failing, UNKNOWN).value):
+        return (failing + meeting) // 2
+    share = (errors[failing].value - level) / (errors[failing].value - errors[meeting].value)
+    return min(max(round(1 / ((1 - share) / failing + share / meeting)), failing + 1), meeting - 1)

@@ -12,7 +12,15 @@ from fastslp._core.parts import Source
 from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Goal, Point
 from fastslp.planning._exact import beyond_limit, early_dip
 from fastslp.planning._measuring import Effort, Measured, fewest_replicates, measure
-from fastslp.planning._search import CONFIRMATION, ladder, last_failure, narrow, peak_size, size_with_interval
+from fastslp.planning._search import (
+    CONFIRMATION,
+    filled_in,
+    ladder,
+    last_failure,
+    next_guess,
+    peak_size,
+    size_with_interval,
+)
 from fastslp.rules._learner import Learner
 from fastslp.theory import NoFormula, limit
 from fastslp.theory._problem import FISHER_FAMILY
@@ -21,6 +29,7 @@ LARGEST_SIZE = 2**15
 _Z = float(ndtri(0.975))
 # The climb leaves the rest of the time for bisection.
 _CLIMB_SHARE = 0.6
+_PRECISION = 0.01  # Of the size, at which bisection stops.
 # A step up the ladder takes at most this many times as long as the one before.
 _STEP_COST = 3
 # A size is first tried on this share of the replicates, which is enough if it is so many intervals from the goal.
@@ -56,11 +65,14 @@ def simulated_answer(
         stop = f"time ran out at {design.rows(top)} (allow more seconds, or take fewer replicates)"
     if math.isnan(level):
         return answer("cannot tell", words=f"cannot tell, as no formula gives its limit and {stop}.")
+    if curve.is_thrifty:
+        errors = filled_in(errors)
     size = size_with_interval(errors, Estimate(*map(goal.level, floor)))
     if math.isinf(size.value):
         words = f"cannot tell, as the goal is not yet met and {stop}."
         return answer("cannot tell", words=words, size=size._replace(value=math.nan))
-    reached, usual = errors[int(size.value)].value, 1 - float(np.median(curve.measured[int(size.value)].losses))
+    nearest = min(one for one in curve.measured if one >= size.value)
+    reached, usual = errors[int(size.value)].value, 1 - float(np.median(curve.measured[nearest].losses))
     if goal.measure == "slope" and usual > max(_TIMID, 1 / max(1 - level, 0.01)):
         words = (
             f"cannot tell, as it meets the goal only by being too timid: its median slope at {design.rows(size.value)} "
@@ -93,18 +105,18 @@ class _Curve:
         self.errors: dict[int, Estimate] = {}
         self.seconds: dict[int, float] = {}
 
-    def at(self, size: int) -> Estimate:
+    def at(self, size: int, *, is_near: bool = False) -> Estimate:
         if size not in self.errors:
-            self.measured[size] = found = self._measure(size)
+            self.measured[size] = found = self._measure(size, is_near)
             self.errors[size] = UNKNOWN if found.why_no_fit else _statistic(found, self.goal.probability)
             self.seconds[size] = found.seconds
         return self.errors[size]
 
-    def _measure(self, size: int) -> Measured:
+    def _measure(self, size: int, is_near: bool) -> Measured:
         goal, effort, level = self.goal, self.effort, self.goal.level(self.known_limit)
         on = functools.partial(measure, self.source, self.learner, goal.design.counts(size), goal.measure)
         few = max(round(_GLANCE * effort.replicates), 4 * fewest_replicates(goal.probability))
-        if self.is_thrifty and math.isfinite(level) and 2 * few <= effort.replicates:
+        if self.is_thrifty and not is_near and math.isfinite(level) and 2 * few <= effort.replicates:
             first = on(replace(effort, replicates=few))
             if first.losses.size < _SURELY_NO_FIT * few:
                 return first
@@ -138,12 +150,17 @@ class _Curve:
                 return
 
     def refine(self) -> None:
+        """Bisects or, if thrifty, aims at the goal until a size is within its own noise of it."""
         level = self.goal.level(self.limit().value)
-        failing = self._last_failure(level)
-        if larger := [size for size in self.errors if size > failing]:
-            cost = self.seconds[min(larger)]
-            precision = 0.025 if self.is_thrifty else 0.01
-            narrow(failing, min(larger), lambda size: self._has_time(cost) and self.at(size).value <= level, precision)
+        while larger := [size for size in self.errors if size > self._last_failure(level)]:
+            failing, meeting = self._last_failure(level), min(larger)
+            is_close = meeting - failing <= (1 if self.is_thrifty else max(1, _PRECISION * meeting))
+            if is_close or not self._has_time(self.seconds[meeting]):
+                return
+            size = next_guess(self.errors, failing, meeting, level) if self.is_thrifty else (failing + meeting) // 2
+            _, low, high = self.at(size, is_near=True)
+            if self.is_thrifty and low <= level <= high:
+                return
 
     def _has_time(self, cost: float, share: float = 1.0) -> bool:
         return sum(self.seconds.values()) + cost < share * self.effort.seconds
