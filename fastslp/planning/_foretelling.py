@@ -6,6 +6,7 @@ An AUC is followed as the error of the Gaussian model that has it.
 import functools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
@@ -17,8 +18,9 @@ from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Point
 from fastslp.planning._forecast import Forecast, auc_efficiency, auc_loss_like, error_like
 from fastslp.planning._measuring import Effort
 from fastslp.planning._pilot import Pilot
+from fastslp.planning._pooling import pooled_error, pooled_limit
 from fastslp.planning._search import peak_size
-from fastslp.planning._shape import DRAWS, family_of, has_own_curve, is_fisher, rank_of, stand_in
+from fastslp.planning._shape import DRAWS, family_of, has_own_curve, is_fisher, rank_of, stand_in, with_steps_of
 from fastslp.planning._verdict import judge
 from fastslp.rules._learner import Learner
 
@@ -60,11 +62,14 @@ def pilot_answer(pilot: Pilot, learner: Learner, sizes: Sequence[int] | None, ef
 
 def foretell(pilot: Pilot, learner: Learner, effort: Effort) -> "Foretold | Answer":
     """The rule's curves, or else the answer that says why there are none."""
+    if not has_own_curve(learner) and pilot.measured(learner, pilot.anchor, effort).only_votes:
+        pilot = Pilot(pilot.table, replace(pilot.goal, measure="error"))
     rows, cannot = pilot.design.rows(pilot.anchor), functools.partial(Answer, learner, "cannot tell", "pilot")
     if pilot.is_carried and pilot.goal.is_error and not has_own_curve(learner):
         return cannot(
             "this pilot cannot tell, as it has too few rows of the commoner class to learn at this prevalence, and no "
-            "formula says how that moves this rule's threshold; measure auc, or use rda."
+            "formula says how that moves this rule's threshold; use rda, or measure auc with a rule that grades its "
+            "scores."
         )
     if why := pilot.measured(learner, pilot.anchor, effort).why_no_fit:
         return Answer(learner, "no fit", "pilot", f"no fit on {rows} of this pilot, as {_cause(pilot, learner, why)}.")
@@ -84,17 +89,22 @@ class Foretold:
         self.pilot, self.learner, self.like, self.effort = pilot, learner, like, effort
         goal, table, counts = pilot.goal, pilot.table, pilot.counts
         random = np.random.default_rng(stream_key(effort.seed, "plan", counts) % 2**64)
-        self.doubtful = self._doubtful_error(pilot.anchor)
+        self.doubtful = error = self._doubtful_error(learner, pilot.anchor)
+        if like is not learner:
+            error = pooled_error(error, self._doubtful_error(like, pilot.anchor), pilot.tested)
         self.rank = rank_of(pilot, like) if is_fisher(like) else 0
         self.peak = peak_size(self.rank, pilot.design) if self.rank else None
         self.is_wide = (like.rule.features or table.p) > len(table.y) / pilot.repeats[0] - 2 and not is_fisher(like)
         family = family_of(pilot, like, effort, random, has_midpoint=goal.is_error and like is learner)
-        efficiency = 1.0 if goal.is_error else auc_efficiency(float(np.median(self.doubtful)), table.class_units)
+        efficiency = 1.0 if goal.is_error else auc_efficiency(float(np.median(error)), table.class_units)
         self.forecast = Forecast.anchored(
-            family, counts, self.doubtful, pilot.tested, random, wide=self.is_wide, efficiency=efficiency
+            family, counts, error, pilot.tested, random, wide=self.is_wide, efficiency=efficiency
         )
         if self.is_wide:
             self.forecast = self.forecast.with_floors(counts, random)
+        steady = foretell(pilot, with_steps_of(like), effort) if self.rank and not like.rule.select else None
+        if isinstance(steady, Foretold) and not steady.is_wide:
+            self.forecast = pooled_limit(self.forecast, steady.forecast)
         # What the whole pilot's luck adds to a score, it adds at the smaller sizes too.
         self.luck = -ndtri(self.forecast.errors(counts)) - _score(self.doubtful, self.forecast.rows)
 
@@ -111,7 +121,7 @@ class Foretold:
             if sum(counts) / self.pilot.repeats[1] - 2 >= self.rank:
                 return self.as_loss(self.forecast.errors(counts))
         elif not math.isnan(self.mean(size)):
-            return self.as_loss(ndtr(-_score(self._doubtful_error(size), self.forecast.rows) - self.luck))
+            return self.as_loss(ndtr(-_score(self._doubtful_error(self.learner, size), self.forecast.rows) - self.luck))
         return np.full(DRAWS, np.nan)
 
     def point(self, size: int) -> Point:
@@ -121,9 +131,9 @@ class Foretold:
         mean = round(self.mean(size), _DECIMALS)
         return Point(size, Estimate(mean, min(spread.low, mean), max(spread.high, mean)), "measured")
 
-    def _doubtful_error(self, size: int) -> Floats:
+    def _doubtful_error(self, learner: Learner, size: int) -> Floats:
         """Draws of the mean over all the pilot's splits, given those that were made. Each size has its own splits."""
-        losses = self.pilot.measured(self.learner, size, self.effort).losses
+        losses = self.pilot.measured(learner, size, self.effort).losses
         random = np.random.default_rng(
             [stream_key(self.effort.seed, "plan", self.pilot.design.counts(size)) % 2**64, 1]
         )

@@ -41,13 +41,15 @@ class Effort:
 class Measured(NamedTuple):
     """Each set's loss, which is NaN without a fit. `why_no_fit` is "" if nearly all have one.
 
-    `ridge` is the median of those that the rule chose. `seconds` leaves out the compiler's.
+    `ridge` is the median of those that the rule chose. `seconds` leaves out the compiler's. A rule that `only_votes`
+    has scores of two values, so that its AUC is 1 less its error.
     """
 
     each: Floats
     why_no_fit: str
     ridge: float = math.nan
     seconds: float = 0.0
+    only_votes: bool = False
 
     @property
     def losses(self) -> Floats:
@@ -87,4 +89,5 @@ def _measure(source: Source, learner: Learner, counts: Counts, name: str, effort
     if kind.why_none and np.isfinite(values).mean() < LEAST_VALID_SHARE:
         return Measured(each, f"{kind.why_none}, which leaves no {kind.title}")
     ridge = float(np.median(result["ridge"][0, 0][valid])) if "ridge" in learner.extras else math.nan
-    return Measured(each, "", ridge)
+    errors = result["error"][0, 0][valid]
+    return Measured(each, "", ridge, only_votes=name == "auc" and errors.any() and np.allclose(each[valid], errors))

@@ -31,13 +31,16 @@ def has_own_curve(learner: Learner) -> bool:
     return is_plain or (learner.known_as is not None and is_fisher(learner))
 
 
+def with_steps_of(learner: Learner, name: str = "rda", transform: str = "zscore") -> Learner:
+    steps = {"features": learner.rule.features, "select": learner.rule.select}
+    return Learner({"name": name, **{key: value for key, value in steps.items() if value}, "transform": transform})
+
+
 def stand_in(pilot: Pilot, learner: Learner, effort: Effort) -> Learner:
     """The rule with a formula, and the same steps, whose results on the anchor's splits are most like the learner's."""
     if has_own_curve(learner):
         return learner
-    steps = {"features": learner.rule.features, "select": learner.rule.select}
-    steps = {name: value for name, value in steps.items() if value}
-    others = [Learner({"name": name, **steps, "transform": transform}) for name, transform in _STAND_INS]
+    others = [with_steps_of(learner, *one) for one in _STAND_INS]
     own, distances = pilot.measured(learner, pilot.anchor, effort), []
     for other in others:
         theirs = pilot.measured(other, pilot.anchor, effort)
