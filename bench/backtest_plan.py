@@ -58,22 +58,23 @@ def read(text, keep_constant=False):
     return fs.Dataset(table.X[:, kept], table.y, name=table.name)
 
 
-def planned(table, rules, measure, size, splits, seed):
+def planned(table, rules, measure, probability, size, splits, seed):
     anchor = 9 * np.bincount(table.y).min() // 10
-    plan = fs.plan(table, rules, measure=measure, sizes=[anchor, size], replicates=splits, seed=seed, workers=1)
+    asked = {"measure": measure, "probability": probability, "sizes": [anchor, size]}
+    plan = fs.plan(table, rules, **asked, replicates=splits, seed=seed, workers=1)
     curve, sizes = plan.curve().set_index(["rule", "size"]), plan.summary().set_index("rule")
     for rule in rules:
         row = sizes.loc[rule, ["size", "size_low", "size_high"]].to_dict()
         if (rule, size) in curve.index:
             row |= curve.loc[rule, size].rename({measure: "forecast"}).to_dict()
-            row["unchanged"] = curve.loc[(rule, anchor), measure]
+            row["unchanged"] = np.nan if measure == "slope" else curve.loc[(rule, anchor), measure]
         yield row
 
 
-def foretold(table, rules, measure, size, splits, seed):
+def foretold(table, rules, measure, probability, size, splits, seed):
     """The same forecasts without the size needed, which takes most of a plan's fits."""
-    goal, source = Goal.checked(None, None, None, measure, Design()), source_of(table)
-    pilot, effort = Pilot(source, goal), Effort(splits or default_replicates(source), seed, 1, 0)
+    goal, source = Goal.checked(None, None, probability, measure, Design()), source_of(table)
+    pilot, effort = Pilot(source, goal), Effort(splits or default_replicates(source, goal), seed, 1, 0)
     for rule in rules.values():
         if isinstance(curve := foretell(pilot, Learner(rule), effort), Foretold):
             row = dict(zip(("forecast", "low", "high"), goal.values(curve.point(size).error), strict=True))
@@ -82,23 +83,47 @@ def foretold(table, rules, measure, size, splits, seed):
             yield {}
 
 
+def attained(values, measure, probability):
+    """The mean or, with a probability, what so many learning sets attain."""
+    if np.isnan(values).mean() > 0.05:
+        return np.nan
+    if probability is None:
+        return np.nanmean(values)
+    return np.nanquantile(values, probability if measure == "error" else 1 - probability)
+
+
 def trials(
-    source, names, *, measures=("error",), pilot=25, size=100, pilots=100, seed=1, splits=None, truths=2000, quick=False
+    source,
+    names,
+    *,
+    measures=("error",),
+    probability=None,
+    pilot=25,
+    size=100,
+    pilots=100,
+    seed=1,
+    splits=None,
+    truths=2000,
+    quick=False,
 ):
     """For each pilot, a row for each measure and rule. The forecast is NaN where the rule gives none."""
     rules = {name: FOREIGN.get(name, name) for name in names}
     truth = fs.learning_curve(source, rules, [size], measures=measures, replicates=truths, seed=seed, workers=1)
-    truth = {measure: truth.summary(measure=measure).set_index("rule")["mean"] for measure in measures}
-    # Only a model has a known limit, and so a true size that comes within 2 points of it.
+    truth = {
+        measure: {rule: attained(each, measure, probability) for rule, each in zip(rules, truth[measure], strict=True)}
+        for measure in measures
+    }
+    # Only a model has a known limit, and so a true size that comes within 2 points of it (or has a slope of 0.9).
     needed = {measure: dict.fromkeys(rules, np.nan) for measure in measures}
     for measure in measures if isinstance(source, fs.Gaussian) and not quick else ():
-        plan = fs.plan(source, rules, measure=measure, replicates=200, seed=seed)
+        plan = fs.plan(source, rules, measure=measure, probability=probability, replicates=truths, seed=seed)
         needed[measure] = plan.summary().set_index("rule")["size"]
     X, y = source.draw(pilot, replicates=pilots, seed=seed)
     for number, one in enumerate(X):
         rows = []
         for measure in measures:
-            found = (foretold if quick else planned)(fs.Dataset(one, y), rules, measure, size, splits, seed + number)
+            forecast = foretold if quick and measure != "slope" else planned
+            found = forecast(fs.Dataset(one, y), rules, measure, probability, size, splits, seed + number)
             for rule, row in zip(rules, found, strict=True):
                 known = {"truth": truth[measure][rule], "needed": needed[measure][rule]}
                 rows.append({"source": source.name, "measure": measure, "rule": rule} | known | row)
@@ -139,7 +164,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sources", nargs="+")
     parser.add_argument("--rule", action="append", dest="rules", help="also tree, scikit-learn's decision tree")
-    parser.add_argument("--measure", action="append", dest="measures", help="error and auc by default")
+    parser.add_argument("--measure", action="append", dest="measures", help="error and auc by default; or slope")
+    parser.add_argument("--probability", type=float, help="forecast what this share of learning sets attains")
     parser.add_argument("--pilot", type=int, default=25, help="rows per class of a pilot")
     parser.add_argument("--size", type=int, default=100, help="rows per class of the forecast")
     parser.add_argument("--pilots", type=int, default=100, help="pilots from each source")

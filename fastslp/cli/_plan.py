@@ -19,7 +19,7 @@ def plan(
     target: Annotated[float | None, Option(help="The most error, as 0.05, or the least AUC or slope.")] = None,
     within: Annotated[float | None, Option(help="Or the distance from the rule's limit; 0.02 by default.")] = None,
     probability: Annotated[
-        float | None, Option(help="For a model: meet the goal on this share of learning sets, not in the mean.")
+        float | None, Option(help="Meet the goal on this share of learning sets, not in the mean.")
     ] = None,
     curve: Annotated[bool, Option("--curve", help="Print the measure at each size, not the size needed.")] = False,
     sizes: Annotated[list[str] | None, Option(metavar="LIST", help="The same at these sizes, as 50,100.")] = None,

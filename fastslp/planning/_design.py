@@ -77,6 +77,12 @@ class Design:
         classes = "" if self.prevalence is None else f", {self.by_class(size)}"
         return self.rows(size) + classes + (f", from {self.subjects(size):,} subjects" if self.subjects_per_row else "")
 
+    def about(self, size: tuple[float, float, float]) -> str:
+        """A size with its interval."""
+        value, low, high = size
+        rows = self.rows(value)
+        return f"about {rows} ({self.span(low, high)}){self.in_full(value).removeprefix(rows)}"
+
     def by_class(self, size: float) -> str:
         return "{1:,} positive and {0:,} negative".format(*self.counts(size))
 

@@ -56,9 +56,41 @@ class Family:
 
     def terms(self, size: Rows) -> _Terms:
         variance, dimension, squares = self.geometry
+        gain, inflation, inverses = self._weighing(size)
+        unit = variance.max()
+        noise = inflation * (inverses.sum() * dimension @ (gain * variance / unit) ** 2)
+        # To second order, a threshold that is off by a fixed amount costs what noise of that deviation does.
+        lean = self.has_midpoint * np.ptp(inverses) / 2 * dimension @ (gain * variance / unit)
+        return _Terms(squares @ gain / unit, inflation * squares @ (gain**2 * variance / unit) / unit, noise + lean**2)
+
+    def shortfall(self, size: Rows, signal: Floats, probability: float, has_threshold: bool) -> Floats:
+        """The share of its expected score that a fit loses at most, on this share of learning sets.
+
+        The weights have normal noise along each axis. To second order the loss is then a normal term plus a sum of
+        chi-squares, of which a threshold adds one. Its quantile comes from three cumulants (Wilson and Hilferty).
+        """
+        variance, dimension, squares = self.geometry
+        gain, inflation, inverses = self._weighing(size)
+        # In whitened units, where the mean weights are `gain` times the means' difference.
+        gain, squares = gain * variance / variance.max(), signal[:, None] * squares / variance
+        shift, length, axes = squares @ gain, squares @ gain**2, dimension @ gain**2
+        whole = inflation * (length + inverses.sum() * axes)
+        noise = np.outer(whole - length, gain**2 / axes)
+        linear = np.sum(noise * squares * (1 / shift[:, None] - gain / whole[:, None]) ** 2, axis=1)
+        scales, threshold = noise / (2 * whole[:, None]), has_threshold * inverses.sum() / 8
+        turning = dimension * (1 - 1 / dimension.sum())  # Noise along the weights only rescales them.
+        deviation = np.sqrt(linear + 2 * (scales**2 @ turning + threshold**2))
+        skew = np.maximum(8 * (scales**3 @ turning + threshold**3) / deviation**3, 1e-6)
+        return np.asarray(
+            deviation * 2 / skew * (np.maximum(1 + skew * (ndtri(probability) - skew / 6) / 6, 0) ** 3 - 1)
+        )
+
+    def _weighing(self, size: Rows) -> tuple[Floats, float, Floats]:
+        """Each axis's gain, the factor by which a learnt covariance adds noise, and 1 over each class's rows."""
+        variance, dimension, squares = self.geometry
         counts = np.broadcast_to(np.asarray(size, float), 2)
         ridge, gain, slack = self.ridge(counts.sum()), np.ones_like(variance), 1.0
-        n, inverses = max(counts.sum() / self.repeats[1], 3), self.repeats[0] / counts
+        n = max(counts.sum() / self.repeats[1], 3)
         if ridge == 0:
             gain, slack = variance.max() / variance, 1 - dimension.sum() / n
         elif np.isfinite(ridge):
@@ -68,11 +100,7 @@ class Family:
                 effective = effective_ridge(spectrum, n - 2, ridge)
                 slack = spare_share(spectrum, n - 2, ridge, effective)
             gain = (variance.max() + effective) / (variance + effective)
-        unit, inflation = variance.max(), (1 + 1 / n) / slack
-        noise = inflation * (inverses.sum() * dimension @ (gain * variance / unit) ** 2)
-        # To second order, a threshold that is off by a fixed amount costs what noise of that deviation does.
-        lean = self.has_midpoint * np.ptp(inverses) / 2 * dimension @ (gain * variance / unit)
-        return _Terms(squares @ gain / unit, inflation * squares @ (gain**2 * variance / unit) / unit, noise + lean**2)
+        return gain, (1 + 1 / n) / slack, self.repeats[0] / counts
 
 
 @dataclass(frozen=True)

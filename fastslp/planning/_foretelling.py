@@ -12,7 +12,6 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from fastslp._core.arrays import Floats
-from fastslp._core.errors import listing
 from fastslp._core.streams import stream_key
 from fastslp.planning._answer import UNKNOWN, Answer, Estimate, Point
 from fastslp.planning._forecast import Forecast, auc_efficiency, auc_loss_like, error_like
@@ -25,9 +24,11 @@ from fastslp.planning._verdict import judge
 from fastslp.rules._learner import Learner
 
 _DECIMALS = 4
-_SHARES = (0.5, 0.1, 0.9)
+SHARES = (0.5, 0.1, 0.9)
 # Curves are followed to this many times the pilot's size.
 _HORIZON = 10_000
+# A rule that may not be linear varies between learning sets up to so many times as much as its stand-in. Trees do.
+_UNSTEADIEST = 3
 
 
 def pilot_answer(pilot: Pilot, learner: Learner, sizes: Sequence[int] | None, effort: Effort) -> Answer:
@@ -51,8 +52,12 @@ def pilot_answer(pilot: Pilot, learner: Learner, sizes: Sequence[int] | None, ef
     points = [curve.point(one) for one in sizes or ([] if pilot.is_carried else below) + larger]
     shown = size if verdict == "reachable" else size._replace(value=math.nan) if size.low < math.inf else UNKNOWN
     words += f" Its cross-validated {goal.title} is {goal.roughly(curve.mean(anchor))}."
+    if verdict == "reachable" and not has_time and size.low == grid[0]:
+        words += f" No size under {goal.design.rows(grid[0])} was measured, and fewer may do; allow more seconds."
     if curve.like is not learner:
         words += f" Its curve is taken to be shaped like that of {curve.like.rule.name}."
+    if curve.pilot is not pilot:
+        words += " It only votes, so its AUC is 1 less its error."
     if effort.replicates < asked.replicates:
         words += f" It is slow, so it had {effort.replicates} replicates; more would narrow its ranges."
     if curve.is_wide:
@@ -107,6 +112,7 @@ class Foretold:
             self.forecast = pooled_limit(self.forecast, steady.forecast)
         # What the whole pilot's luck adds to a score, it adds at the smaller sizes too.
         self.luck = -ndtri(self.forecast.errors(counts)) - _score(self.doubtful, self.forecast.rows)
+        self.unsteadiness = 1.0 if learner.is_linear else _UNSTEADIEST ** random.random(DRAWS)
 
     def as_loss(self, errors: Floats) -> Floats:
         return errors if self.pilot.goal.is_error else auc_loss_like(errors)
@@ -116,18 +122,29 @@ class Foretold:
         return math.nan if found.why_no_fit else float(found.losses.mean())
 
     def losses(self, size: int) -> Floats:
-        if size > self.pilot.largest_measured:
-            counts = self.pilot.goal.design.counts(size)
-            if sum(counts) / self.pilot.repeats[1] - 2 >= self.rank:
-                return self.as_loss(self.forecast.errors(counts))
-        elif not math.isnan(self.mean(size)):
-            return self.as_loss(ndtr(-_score(self._doubtful_error(self.learner, size), self.forecast.rows) - self.luck))
-        return np.full(DRAWS, np.nan)
+        """The expected ones or, with a probability, those that so many learning sets stay at or below."""
+        goal, forecast, is_measured = self.pilot.goal, self.forecast, size <= self.pilot.largest_measured
+        counts = goal.design.counts(size)
+        is_past_peak = sum(counts) / self.pilot.repeats[1] - 2 >= self.rank
+        needs_model = not is_measured or goal.probability is not None
+        if (needs_model and not is_past_peak) or (is_measured and math.isnan(self.mean(size))):
+            return np.full(DRAWS, np.nan)
+        if is_measured:
+            errors = ndtr(-_score(self._doubtful_error(self.learner, size), forecast.rows) - self.luck)
+        else:
+            errors = forecast.errors(counts)
+        if goal.probability is not None:
+            scores = forecast.family.terms(counts).score(forecast.signal)
+            lost = forecast.family.shortfall(counts, forecast.signal, goal.probability, goal.is_error)
+            errors = ndtr(ndtri(errors) + self.unsteadiness * lost * scores)
+        return self.as_loss(errors)
 
     def point(self, size: int) -> Point:
         spread = _spread(self.losses(size))
         if size > self.pilot.largest_measured:
             return Point(size, spread, "extrapolated")
+        if self.pilot.goal.probability is not None:
+            return Point(size, spread, "measured")
         mean = round(self.mean(size), _DECIMALS)
         return Point(size, Estimate(mean, min(spread.low, mean), max(spread.high, mean)), "measured")
 
@@ -143,16 +160,12 @@ class Foretold:
 
 
 def _cause(pilot: Pilot, learner: Learner, why: str) -> str:
-    table = pilot.table
     if not (has_own_curve(learner) and is_fisher(learner)):
         return why
-    if learner.shortfall(pilot.counts, table.p):
+    if learner.shortfall(pilot.counts, pilot.table.p):
         return f"{why}; use rda"
-    flat = np.all([np.ptp(pilot.rows[table.y == k], axis=0) == 0 for k in (0, 1)], axis=0)
-    if names := [repr(table.features[column]) for column in np.flatnonzero(flat)]:
-        listed = listing(names, 5)
-        subject, them = (f"features {listed} are", "them") if names[1:] else (f"feature {listed} is", "it")
-        return f"{subject} constant within the classes; drop {them}, or use pseudo-fisher"
+    if flat := pilot.flat_features():
+        return f"{flat}, or use pseudo-fisher"
     return f"{why}; use pseudo-fisher or rda"
 
 
@@ -168,7 +181,7 @@ def _score(error: Floats, rows: float) -> Floats:
 
 def _spread(draws: Floats) -> Estimate:
     """The median and the 80% interval, without digits that the draws cannot support."""
-    return Estimate(*np.quantile(draws, _SHARES, method="inverted_cdf").round(_DECIMALS).tolist())
+    return Estimate(*np.quantile(draws, SHARES, method="inverted_cdf").round(_DECIMALS).tolist())
 
 
 def _measured_sizes(anchor: int, peak: int | None) -> list[int]:

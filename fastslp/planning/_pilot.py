@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fastslp._core.arrays import Floats
-from fastslp._core.errors import InputError
+from fastslp._core.errors import InputError, listing
 from fastslp.planning._answer import Goal
 from fastslp.planning._design import Design
 from fastslp.planning._geometry import repeats_of
@@ -30,24 +30,23 @@ def check_pilot(table: TableSource, learners: Sequence[Learner], goal: Goal) -> 
         raise InputError(
             f"Class {label!r} has only {units} of the {FEWEST_ROWS} {what} that a plan needs; collect more."
         )
-    if goal.probability is not None or goal.measure == "slope":
-        asked = "the slope" if goal.measure == "slope" else "a probability"
-        raise InputError(
-            f"A pilot foretells only the expected error or AUC, not {asked}. Plan it with --measure auc, and then ask "
-            f"this of a model with the AUC's limit, as spherical:p={table.p},auc=0.8."
-        )
     for learner in learners:
         if learner.is_oracle:
             raise InputError(
                 f"A pilot cannot foretell the {goal.title} of {learner}, which chooses by the rows that test it; use "
                 "another option."
             )
+        if goal.measure == "slope" and (learner.known_as != "logistic" or learner.rule.transform == "whiten"):
+            raise InputError(
+                f"A pilot cannot foretell the calibration slope of {learner}, which depends on more of the table than "
+                "a Gaussian model keeps; use logistic, without select, features or whitening, or measure auc."
+            )
 
 
-def default_replicates(table: TableSource) -> int:
+def default_replicates(table: TableSource, goal: Goal) -> int:
     """Enough splits that their noise is small beside the pilot's own; fewer for a table that is slow to fit."""
     work = table.X.size * (min(table.X.shape) + 50)
-    return max(50, min(1000, 4 * 10**9 // work))
+    return max(50, min(400 if goal.measure == "slope" else 1000, 4 * 10**9 // work))
 
 
 class Pilot:
@@ -78,6 +77,14 @@ class Pilot:
     @cached_property
     def repeats(self) -> tuple[float, float]:
         return repeats_of(self.rows, self.table.y, self.table.groups)
+
+    def flat_features(self) -> str:
+        """Words on the features that are constant within the classes; "" if there are none."""
+        flat = np.all([np.ptp(self.rows[self.table.y == k], axis=0) == 0 for k in (0, 1)], axis=0)
+        names = [repr(self.table.features[column]) for column in np.flatnonzero(flat)]
+        if len(names) > 1:
+            return f"features {listing(names, 5)} are constant within the classes; drop them"
+        return f"feature {names[0]} is constant within the classes; drop it" if names else ""
 
     def measured(self, learner: Learner, size: int, effort: Effort) -> Measured:
         if (key := (repr(learner.identity), size, effort.replicates)) not in self._measured:

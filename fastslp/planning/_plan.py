@@ -11,6 +11,7 @@ from fastslp.engine._study import as_list
 from fastslp.engine._tasks import thread_pools
 from fastslp.measures import MEASURES
 from fastslp.planning._answer import Answer, Goal
+from fastslp.planning._calibration import slope_answer
 from fastslp.planning._design import Design
 from fastslp.planning._exact import LARGEST_SIZE, exact_answer
 from fastslp.planning._foretelling import pilot_answer
@@ -46,21 +47,22 @@ def plan(
     With neither, `within` is 0.02, and a slope's target is 0.9. A size is N rows of each of two classes or, with a
     `prevalence`, N rows of the rarer class.
 
-    For a model the measure is the expected one or, with `probability`, the one that so many learning sets attain. It
+    The measure is the expected one or, with `probability`, the one that so many learning sets attain. For a model it
     comes from exact theory where there is one. Otherwise it is simulated, with `replicates` (1,000) learning sets of
     each size, for about `seconds` a rule at most.
 
     A data set is taken as a pilot. Its error or AUC is cross-validated on `replicates` (up to 1,000) splits, which keep
-    its groups whole, and carried to larger sizes by a Gaussian model that has the same.
+    its groups whole, and carried to larger sizes by a Gaussian model that has the same. The slope of `logistic` is
+    simulated on the Gaussian models that the pilot's AUC allows.
 
     Args:
         source: A `Gaussian` or a `Population` of two classes, or a `Dataset` of two classes as a pilot.
         rules: By default `euclidean` and `fisher`; for a pilot also `rda`, and z-scores; for the slope, `logistic`.
-        measure: "error" (balanced), "auc" or, for a model, "slope" (the calibration slope).
+        measure: "error" (balanced), "auc" or "slope" (the calibration slope).
         prevalence: The second class's share of the rows. The classes are equal by default.
         target: The error to stay at or below, as 0.05, or the AUC or slope to stay at or above.
         within: Or the distance from the rule's own limit.
-        probability: For a model, the share of learning sets on which the goal is to be met.
+        probability: The share of learning sets on which the goal is to be met.
         sizes: Those at which the plan's `curve` gives the measure. They do not affect the size needed.
         replicates: Learning sets of each size. Their noise is part of every interval.
         seed: Drawn and printed if absent.
@@ -88,17 +90,18 @@ def plan(
     if goal.measure == "slope":
         defaults = ("logistic:ridge=0",)
     learners = checked_rules("rules", defaults if rules is None else rules, source)
+    for learner in learners:
+        learner.check_measure(MEASURES[goal.measure])
     if isinstance(source, TableSource):
         check_pilot(source, learners, goal)
         for doubt in source.doubts:
             warn(doubt, TableWarning)
-    for learner in learners:
-        learner.check_measure(MEASURES[goal.measure])
-    shown, fewest = None, fewest_replicates(goal.probability)
+    is_foretold = isinstance(source, TableSource) and goal.measure != "slope"
+    shown, fewest = None, fewest_replicates(None if is_foretold else goal.probability)
     if sizes is not None:
         most = round(2 * goal.design.rare_share * LARGEST_SIZE)
         shown = sorted({whole_number("A size", size, most=most) for size in as_list("sizes", sizes)})
-    usual = default_replicates(source) if isinstance(source, TableSource) else max(1000, fewest)
+    usual = max(default_replicates(source, goal) if isinstance(source, TableSource) else 1000, fewest)
     effort = Effort(
         usual if replicates is None else whole_number("replicates", replicates, fewest),
         resolve_seed(seed),
@@ -108,10 +111,10 @@ def plan(
     )
     anchor = None
     if isinstance(source, TableSource):
-        pilot = Pilot(source, goal)
+        pilot, answer = Pilot(source, goal), pilot_answer if is_foretold else slope_answer
         with thread_pools().limit(limits=1):
-            answers = [pilot_answer(pilot, learner, shown, effort) for learner in learners]
-        anchor = pilot.largest_measured
+            answers = [answer(pilot, learner, shown, effort) for learner in learners]
+        anchor = pilot.largest_measured if is_foretold else None
     else:
         answers = [_model_answer(source, learner, goal, shown, effort) for learner in learners]
     has_drawn = any(answer.method != "exact" for answer in answers) or any(

@@ -61,8 +61,8 @@ class Plan:
     def curve(self) -> "pd.DataFrame":
         """A row for each rule and size: `error` (or `auc` or `slope`), `low`, `high`, and `kind`.
 
-        The kind is "exact" or "simulated" for a model, and "measured" or "extrapolated" for a pilot. A prevalence adds
-        `total`, and groups add `subjects`.
+        The kind is "exact" or "simulated" for a model or a slope, and else "measured" or "extrapolated". A prevalence
+        adds `total`, and groups add `subjects`.
 
         Examples:
             >>> plan = fs.plan(fs.Gaussian.spherical(50, 4), ["euclidean"], target=0.05, sizes=[10, 20])
@@ -86,10 +86,13 @@ class Plan:
         lines += [f"{answer.learner.label}: {answer.words}" for answer in self._answers]
         if self._anchor is not None:
             what = "Errors" if self._goal.is_error else "AUCs"
+            spread = ", which also gives their spread between learning sets" * (self._goal.probability is not None)
             how = "on equal classes, as the pilot has too few rows at this prevalence, and carried to it"
             if self._anchor:
                 how = f"up to {self._goal.design.rows(self._anchor)}, and extrapolated beyond"
-            lines.append(f"Ranges are 80% intervals. {what} are measured {how} by a Gaussian model.")
+            lines.append(f"Ranges are 80% intervals. {what} are measured {how} by a Gaussian model{spread}.")
+        elif self._is_pilot:
+            lines.append("Ranges are 80% intervals. Slopes are simulated on Gaussian classes with the pilot's AUC.")
         if self._premise and (reachable := [answer for answer in self._answers if answer.verdict == "reachable"]):
             # A poor rule is soon near its own limit, so without a target the best is the one that does best.
             best = min(reachable, key=lambda answer: answer.error if self._goal.target is None else answer.size.value)
@@ -132,11 +135,15 @@ class Plan:
             quantity = f"{100 * self._goal.value(share):g}% quantile of the {self._goal.title}"
         ax.set(
             xlabel=self._goal.design.unit.capitalize(),
-            ylabel=quantity + ", with 80% interval" * (self._anchor is not None),
+            ylabel=quantity + ", with 80% interval" * self._is_pilot,
         )
         _style.set_title(ax, self._name)
         _style.finish(ax)
         return ax
+
+    @property
+    def _is_pilot(self) -> bool:
+        return any(answer.method == "pilot" for answer in self._answers)
 
     def _rows(self) -> list[dict[str, Any]]:
         goal, design, rows = self._goal, self._goal.design, []

@@ -17,9 +17,12 @@ def premise_of(source: Source, goal: Goal) -> str:
         subjects = "" if source.groups is None else f" from {len(set(source.groups.tolist())):,} subjects"
         facts = [f"{len(source.y):,} rows{subjects}", features, f"positive class {source.classes[1]}"]
         facts += ["missing values filled by the mean"] * source.has_gaps
-        premise = (
-            f"data like the pilot {source.name} ({', '.join(facts)}), a learning curve like that of Gaussian classes,"
-        )
+        borrowed = "a learning curve like that of Gaussian classes"
+        if goal.measure == "slope":
+            borrowed = "slopes like those on Gaussian classes with one covariance and the pilot's AUC"
+        elif goal.probability is not None:
+            borrowed = "a learning curve and a spread between samples like those of Gaussian classes"
+        premise = f"data like the pilot {source.name} ({', '.join(facts)}), {borrowed},"
     elif math.isnan(bayes := source.bayes_error):
         premise = f"independent rows from the model {source.name} ({features})"
     else:
@@ -46,6 +49,7 @@ def sentence(premise: str, goal: Goal, answer: Answer) -> str:
         aim += f", so about {goal.roughly(answer.error)}"
     method = "exact theory"
     if answer.method != "exact":
-        how = "forecast from cross-validation; 80%" if answer.method == "pilot" else "simulation; 95%"
-        method = f"{how} interval {span(amount(low), amount(high))} {unit}"
+        is_pilot = answer.method == "pilot"
+        how = "forecast from cross-validation" if is_pilot and goal.measure != "slope" else "simulation"
+        method = f"{how}; {80 if is_pilot else 95}% interval {span(amount(low), amount(high))} {unit}"
     return f"Assuming {premise}, a sample of {sample} gives the classifier {answer.learner} {aim} ({method})."

@@ -174,6 +174,8 @@ class _Curve:
         if math.isnan(self.errors[top].value):
             # Too few rows cannot be the cause any more, unless they leave a rule without a ridge separable sets.
             needs_overlap = self.learner.rule.name == "logistic"
+            if needs_overlap and self.measured[top].losses.size:
+                return False
             return top >= (max(256, 16 * self.peak) if needs_overlap else 8)
         floor = self.limit()
         level = self.goal.level(floor.value)

@@ -39,5 +39,4 @@ def judge(
     if size.high > max(_WIDEST * size.low, anchor):
         wide = f"{span} {design.unit} (median {design.number(size.value):,.0f})"
         return "cannot tell", f"this pilot cannot tell, as the size needed may be {wide}; {floor}."
-    rows_needed = design.rows(size.value)
-    return "reachable", f"about {rows_needed} ({span}){design.in_full(size.value).removeprefix(rows_needed)}; {floor}."
+    return "reachable", f"{design.about(size)}; {floor}."

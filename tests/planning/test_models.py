@@ -6,7 +6,7 @@ from scipy.special import ndtr
 
 import fastslp as fs
 from fastslp.planning._answer import Estimate
-from fastslp.planning._search import size_with_interval
+from fastslp.planning._search import filled_in, next_guess, size_with_interval
 
 SPHERES = fs.Gaussian.spherical(p=50, delta=4)
 SMALL = fs.Gaussian.spherical(p=6, delta=3)
@@ -88,6 +88,25 @@ def test_doubt_about_a_simulated_limit_widens_the_size():
     errors = {size: Estimate(*[0.1 + 1 / size] * 3) for size in range(1, 201)}
     assert size_with_interval(errors, Estimate(0.1201)) == (50, 50, 50)
     assert size_with_interval(errors, Estimate(0.1201, 0.11001, 0.1401)) == (50, 25, 100)
+
+
+def test_a_curve_in_one_over_the_size_is_aimed_at_and_filled_in_exactly():
+    errors = {size: Estimate(*(0.1 + rate / size for rate in (1, 0.9, 1.1))) for size in (32, 64)}
+    assert next_guess(errors, 32, 64, 0.12) == 50 and next_guess({32: Estimate(), 64: errors[64]}, 32, 64, 0.12) == 48
+    assert size_with_interval(filled_in(errors), Estimate(0.1201)) == (50, 45, 55)
+
+
+def test_an_interpolated_size_has_an_interval_that_holds():
+    goal, seeds = {"target": 0.09, "probability": 0.8, "prevalence": 0.25}, 20
+    exact = answer(SMALL, "fisher", **goal)["size"]
+    plans = [fs.plan(SMALL, ["rda:ridge=1e-9"], seed=k, replicates=200, workers=1, **goal) for k in range(seeds)]
+    held = [plan.summary().eval(f"size_low <= {exact} <= size_high")[0] for plan in plans]
+    assert np.mean(held) > 0.95 - 3 * np.sqrt(0.95 * 0.05 / seeds)
+
+
+def test_logistic_is_followed_until_its_sets_overlap():
+    row = answer(fs.Gaussian.spherical(p=2, delta=5.6), "logistic:ridge=0", replicates=40)
+    assert row.verdict == "reachable" and row["size"] > 256
 
 
 def test_a_rule_that_ceases_to_exist_has_no_size():

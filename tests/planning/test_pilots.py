@@ -179,7 +179,9 @@ def test_a_constant_feature_is_named_and_pseudo_fisher_passes_over_it():
     padded = fs.Dataset(np.insert(data.X, 2, 0.1, axis=1), data.y)
     plan = fs.plan(padded, ["fisher", "pseudo-fisher"], sizes=[100], **QUICK)
     assert "feature '3' is constant" in plan.conclusion()
-    assert plan.curve().error.tolist() == fs.plan(data, ["fisher"], sizes=[100], **QUICK).curve().error.tolist()
+    # Both lean on rda, whose ridge does count the constant feature.
+    plain = fs.plan(data, ["fisher"], sizes=[100], **QUICK)
+    assert plan.curve().error.tolist() == pytest.approx(plain.curve().error.tolist(), abs=0.001)
 
 
 def test_pseudo_fisher_is_not_carried_across_its_peak():
@@ -206,8 +208,9 @@ def test_odd_pilots_give_ordered_intervals(seed):
         (pilot(fs.Gaussian.named("three-class")), {}, "--classes"),
         (fs.Gaussian.named("three-class"), {}, "needs two"),
         (pilot(size=4), {}, "only 4 of the 5"),
-        (pilot(), {"probability": 0.9}, "only the expected error"),
-        (pilot(), {"measure": "slope"}, "not the slope.*spherical:p=10,auc="),
+        (pilot(), {"measure": "slope", "rules": ["svm"]}, "log-odds"),
+        (pilot(), {"measure": "slope", "rules": ["fisher"]}, "more of the table.*use logistic"),
+        (pilot(), {"measure": "slope", "rules": ["logistic:select=3"]}, "without select"),
         (fs.Dataset(*MODEL.draw(12, seed=1), groups=np.arange(24) // 3), {}, "only 4 of the 5 subjects"),
         (pilot(), {"rules": ["rda:ridge=oracle"]}, "cannot foretell"),
     ],

@@ -1,0 +1,80 @@
+"""What a pilot foretells of a share of learning sets, and of the calibration slope."""
+
+import numpy as np
+import pytest
+from backtest_plan import backtest, score
+from scipy.special import ndtr, ndtri
+
+import fastslp as fs
+from fastslp.planning._forecast import Family
+from fastslp.planning._geometry import Geometry
+
+MODEL = fs.Gaussian.spherical(p=5, delta=1.5)
+QUICK = {"seed": 1, "workers": 1, "replicates": 100}
+
+
+def pilot(size=25, source=MODEL):
+    return fs.Dataset(*source.draw(size, seed=1))
+
+
+@pytest.mark.parametrize("measure", ["error", "auc"])
+@pytest.mark.parametrize("probability", [0.2, 0.9])
+@pytest.mark.parametrize(("rule", "ridge"), [("fisher", 0), ("rda:ridge=1", 1.0), ("euclidean", np.inf)])
+def test_the_spread_between_learning_sets_is_near_the_simulated_one(rule, ridge, probability, measure):
+    variance, difference = np.linspace(2, 0.5, 20), np.linspace(0.2, 0.6, 20)
+    source = fs.Gaussian([difference, 0 * difference], variance)
+    values = fs.learning_curve(source, [rule], [80], measures=[measure], replicates=2000, seed=1)[measure]
+    losses = values if measure == "error" else 1 - values
+    family = Family(Geometry(variance, np.ones(20), difference[None] ** 2), lambda _: ridge)
+    lost = family.shortfall(80, np.ones(1), probability, measure == "error")[0]
+    foretold = ndtr(ndtri(losses.mean()) * (1 - lost)) - losses.mean()
+    # The formula is of second order, and the simulated quantile has a standard error of 4% of this.
+    assert foretold == pytest.approx(np.quantile(losses, probability) - losses.mean(), rel=0.25)
+
+
+def test_intervals_of_a_quantile_hold():
+    pilots = 60
+    found = score(backtest(MODEL, ["rda"], probability=0.9, size=30, pilots=pilots, splits=50, quick=True))
+    assert found["held"] == pytest.approx(80, abs=300 * np.sqrt(0.16 / pilots))
+    assert abs(found["bias"]) < 3 * 1.25 * found["mean miss"] / np.sqrt(pilots)
+
+
+@pytest.mark.parametrize(("rule", "measure"), [("fisher", "error"), ("logistic", "auc"), ("knn", "error")])
+def test_more_assurance_needs_more_rows(rule, measure):
+    plans = [fs.plan(pilot(60), [rule], measure=measure, probability=one, **QUICK) for one in (0.2, None, 0.95)]
+    low, mean, high = (plan.summary()["size"][0] for plan in plans)
+    assert low < mean < high and "spread between samples" in plans[2].conclusion().splitlines()[-1]
+
+
+@pytest.mark.parametrize("rule", ["logistic:ridge=0", "logistic:ridge=0.1"])
+def test_a_large_pilot_needs_what_its_model_needs_for_the_slope(rule):
+    source = fs.Gaussian([[0] * 5, [0.1, 0.1, 0.1, 0, 0]], [0.01, 0.02, 0.04, 1, 4])
+    goal = {"measure": "slope", "target": 0.8, "probability": 0.8, "prevalence": 0.3, "seconds": 1000}
+    truth, plan = (fs.plan(one, [rule], **goal, **QUICK | {"replicates": 400}) for one in (source, pilot(500, source)))
+    row, true = plan.summary().iloc[0], truth.summary().iloc[0]
+    assert row.total_low <= true.total_high and true.total_low <= row.total_high < 1.6 * row.total_low
+    assert "the pilot's AUC" in plan.conclusion().splitlines()[-1] and set(plan.curve().kind) == {"simulated"}
+
+
+def test_copies_of_a_subject_add_nothing_to_a_slope():
+    X, y = MODEL.draw(100, seed=1)
+    copies = fs.Dataset(X.repeat(3, axis=0), y.repeat(3), groups=np.arange(600) // 3)
+    goal = {"measure": "slope", "target": 0.8, "seconds": 1000}
+    once, thrice = (fs.plan(one, **goal, **QUICK).summary().iloc[0] for one in (fs.Dataset(X, y), copies))
+    assert once.total_low <= thrice.subjects <= once.total_high and thrice.total == pytest.approx(
+        3 * thrice.subjects, abs=3
+    )
+
+
+@pytest.mark.parametrize(
+    ("data", "verdict", "words"),
+    [
+        (pilot(10, fs.Gaussian.spherical(30, 4)), "cannot tell", "features outnumber"),
+        (fs.Dataset(np.random.default_rng(1).random((40, 3)), np.arange(40) % 2), "cannot tell", "classes to differ"),
+        (fs.Dataset(np.insert(pilot().X, 2, 1, axis=1), pilot().y), "no fit", "feature '3' is constant"),
+        (fs.Dataset(pilot().X[:, [0, 0, 1]], pilot().y), "no fit", "combination"),
+    ],
+)
+def test_a_slope_that_the_pilot_cannot_give_has_its_cause(data, verdict, words):
+    plan = fs.plan(data, measure="slope", **QUICK)
+    assert plan.summary().verdict[0] == verdict and words in plan.conclusion()
