@@ -19,7 +19,7 @@ from fastslp.planning._measuring import Effort
 from fastslp.planning._pilot import Pilot
 from fastslp.planning._pooling import pooled_error, pooled_limit
 from fastslp.planning._search import peak_size
-from fastslp.planning._shape import DRAWS, family_of, has_own_curve, is_fisher, rank_of, stand_in, with_steps_of
+from fastslp.planning._shape import DRAWS, best_rda, family_of, has_own_curve, is_fisher, rank_of, stand_in
 from fastslp.planning._verdict import judge
 from fastslp.rules._learner import Learner
 
@@ -107,7 +107,7 @@ class Foretold:
         )
         if self.is_wide:
             self.forecast = self.forecast.with_floors(counts, random)
-        steady = foretell(pilot, with_steps_of(like), effort) if self.rank and not like.rule.select else None
+        steady = foretell(pilot, best_rda(pilot, like, effort), effort) if self.rank and not like.rule.select else None
         if isinstance(steady, Foretold) and not steady.is_wide:
             self.forecast = pooled_limit(self.forecast, steady.forecast)
         # What the whole pilot's luck adds to a score, it adds at the smaller sizes too.
