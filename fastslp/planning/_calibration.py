@@ -61,11 +61,13 @@ def slope_answer(pilot: Pilot, learner: Learner, sizes: Sequence[int] | None, ef
     own = own or {math.ceil(repeats * size): size for size in curves[0] if all(size in curve for curve in curves)}
     points = [Point(shown, _across([curve[size] for curve in curves]), "simulated") for shown, size in own.items()]
     answer = functools.partial(answer, limit=Estimate(0.0), points=points)
+    size = Estimate(*np.ceil(repeats * np.array(_across([one.size for one in found]))).tolist())
     for one, auc in zip(found, aucs, strict=True):
         if one.verdict != "reachable":
-            words = one.words.removeprefix("cannot tell, as ")
-            return answer("cannot tell", words=f"this pilot cannot tell, as at a best AUC of {auc:.3f}, {words}{basis}")
-    size = Estimate(*np.ceil(repeats * np.array(_across([one.size for one in found]))).tolist())
+            words = (
+                f"this pilot cannot tell, as at a best AUC of {auc:.3f}, {one.words.removeprefix('cannot tell, as ')}"
+            )
+            return answer("cannot tell", words=words + basis, size=size)
     return answer("reachable", words=f"{goal.design.about(size)}.{basis}", size=size, error=goal.level(0))
 
 
