@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from fastslp._core.parts import Source
 from fastslp._core.streams import stream_key
@@ -26,6 +26,8 @@ from fastslp.planning._verdict import beats_guessing
 from fastslp.rules._learner import Learner
 from fastslp.sources._gaussian import Gaussian
 from fastslp.sources._source import source_of
+
+_TO_80 = float(ndtri(0.9) / ndtri(0.975))  # From a simulation's 95% interval.
 
 
 def slope_answer(pilot: Pilot, learner: Learner, sizes: Sequence[int] | None, effort: Effort) -> Answer:
@@ -50,10 +52,8 @@ def slope_answer(pilot: Pilot, learner: Learner, sizes: Sequence[int] | None, ef
     columns = varying_columns(pilot.rows, learner.rule.transform == "zscore")
     geometry = estimate_geometry(columns, table.y, DRAWS, random, repeats)
     # The models' rows are independent, and already scaled.
-    plain, own = (
-        Learner({"name": "logistic", "ridge": ridge}),
-        {size: math.ceil(size / repeats) for size in sizes or ()},
-    )
+    plain = Learner({"name": "logistic", "ridge": ridge})
+    own = {size: math.ceil(size / repeats) for size in sizes or ()}
     share = replace(effort, seconds=effort.seconds / len(scores))
     found = [simulated_answer(_model(geometry, 2 * score), plain, goal, list(own.values()), share) for score in scores]
 
@@ -61,13 +61,11 @@ def slope_answer(pilot: Pilot, learner: Learner, sizes: Sequence[int] | None, ef
     own = own or {math.ceil(repeats * size): size for size in curves[0] if all(size in curve for curve in curves)}
     points = [Point(shown, _across([curve[size] for curve in curves]), "simulated") for shown, size in own.items()]
     answer = functools.partial(answer, limit=Estimate(0.0), points=points)
-    size = Estimate(*np.ceil(repeats * np.array(_across([one.size for one in found]))).tolist())
     for one, auc in zip(found, aucs, strict=True):
         if one.verdict != "reachable":
-            words = (
-                f"this pilot cannot tell, as at a best AUC of {auc:.3f}, {one.words.removeprefix('cannot tell, as ')}"
-            )
-            return answer("cannot tell", words=words + basis, size=size)
+            why = one.words.removeprefix("cannot tell, as ")
+            return answer("cannot tell", words=f"this pilot cannot tell, as at a best AUC of {auc:.3f}, {why}{basis}")
+    size = Estimate(*np.ceil(repeats * np.array(_across([one.size for one in found]))).tolist())
     return answer("reachable", words=f"{goal.design.about(size)}.{basis}", size=size, error=goal.level(0))
 
 
@@ -80,6 +78,12 @@ def _model(geometry: Geometry, delta: float) -> Source:
 
 
 def _across(estimates: Sequence[Estimate]) -> Estimate:
-    """The middle value and the outer ends. They may be any model's, as a slope is worst at low and at high AUCs."""
+    """The middle value. On each side, the range of the values and the simulation's noise add as independent doubts.
+
+    Any model may give an end, as a slope is worst at low and at high AUCs.
+    """
     values, lows, highs = np.transpose(estimates)
-    return Estimate(float(np.median(values)), float(lows.min()), float(highs.max()))
+    middle, least, most = float(np.median(values)), values.argmin(), values.argmax()
+    below = math.hypot(middle - values[least], _TO_80 * (values[least] - lows[least]))
+    above = math.hypot(values[most] - middle, _TO_80 * (highs[most] - values[most]))
+    return Estimate(middle, middle - below, middle + above)
