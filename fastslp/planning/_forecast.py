@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, ndtr, ndtri, softmax
+from scipy.special import betaincinv, ndtr, ndtri, owens_t, softmax
 
 from fastslp._core.arrays import Floats, Integers
 from fastslp.planning._geometry import Geometry
@@ -26,6 +26,9 @@ Rows = float | tuple[int, int]  # Of both classes alike, or of each.
 _CELLS = 200
 # The prior probability that a wide pilot has a floor. It is a judgement, as such a pilot holds little evidence on it.
 _FLOOR_CHANCE = 0.25
+# The weight of Hanley and McNeil's variance of an AUC, beside the Gaussian one. In backtests, theirs alone makes the
+# intervals near an AUC of 1 too wide, and the Gaussian one too narrow.
+_LONG_TAILS = 0.25
 
 
 class _Terms(NamedTuple):
@@ -105,12 +108,17 @@ class Family:
 
 @dataclass(frozen=True)
 class Forecast:
-    """Equally likely curves. `rows` is the number of independent test rows that the anchor is worth."""
+    """Equally likely curves. `rows` is the number of independent test rows that the anchor is worth.
+
+    What the family's score gains beyond `start` counts `gain` times.
+    """
 
     family: Family
     signal: Floats
     rows: float
     floor: Floats | float = 0.0
+    start: Floats | float = 0.0
+    gain: Floats | float = 1.0
 
     @classmethod
     def anchored(
@@ -150,7 +158,12 @@ class Forecast:
         return cls(family, here.signal((edges[cells] + edges[cells + 1]) / 2), rows)
 
     def errors(self, size: Rows) -> Floats:
-        return np.asarray(self.floor + (1 - 2 * self.floor) * ndtr(-self.family.terms(size).score(self.signal)))
+        scores = self.family.terms(size).score(self.signal)
+        scores += (self.gain - 1) * np.maximum(scores - self.start, 0)
+        return np.asarray(self.floor + (1 - 2 * self.floor) * ndtr(-scores))
+
+    def with_gains(self, size: Rows, gain: Floats) -> "Forecast":
+        return replace(self, start=self.family.terms(size).score(self.signal), gain=gain)
 
     def with_floors(self, size: Rows, random: np.random.Generator) -> "Forecast":
         """Gives some curves a share of rows that no size puts right, and keeps every curve's error at `size`.
@@ -174,12 +187,21 @@ def auc_loss_like(error: Floats) -> Floats:
 
 
 def auc_efficiency(error: float, units: Integers) -> float:
-    """The variance of the score from this error on test rows, over that from the AUC (Hanley and McNeil's)."""
+    """The variance of the score from this error on test rows, over that from the AUC."""
     tested = 4 / np.sum(1 / units)
     error = min((error * tested + 0.5) / (tested + 1), 0.5)
     score = -ndtri(error)
     by_error = error * (1 - error) / tested * np.exp(score**2)
-    return float(by_error / (auc_variance(ndtr(np.sqrt(2) * score), units) * np.exp(2 * score**2) / 2))
+    auc = float(ndtr(np.sqrt(2) * score))
+    variance = _LONG_TAILS * auc_variance(auc, units) + (1 - _LONG_TAILS) * gaussian_auc_variance(auc, units)
+    return float(by_error / (variance * np.exp(2 * score**2) / 2))
+
+
+def gaussian_auc_variance(auc: float, units: Integers) -> float:
+    """From the variance of a pair's order, and the covariance of two pairs that share a row."""
+    of_pair = auc * (1 - auc)
+    shared = of_pair - 2 * owens_t(ndtri(auc), 1 / np.sqrt(3))
+    return float((of_pair + (units.sum() - 2) * shared) / units.prod(dtype=float))
 
 
 def _dependence(terms: _Terms, error: float, tested: float) -> float:

@@ -19,7 +19,7 @@ from fastslp.planning._measuring import Effort
 from fastslp.planning._pilot import Pilot
 from fastslp.planning._pooling import pooled_error, pooled_limit
 from fastslp.planning._search import peak_size
-from fastslp.planning._shape import DRAWS, best_rda, family_of, has_own_curve, is_fisher, rank_of, stand_in
+from fastslp.planning._shape import DRAWS, family_of, has_own_curve, is_fisher, rank_of, stand_in, with_steps_of
 from fastslp.planning._verdict import judge
 from fastslp.rules._learner import Learner
 
@@ -29,6 +29,8 @@ SHARES = (0.5, 0.1, 0.9)
 _HORIZON = 10_000
 # A rule that may not be linear varies between learning sets up to so many times as much as its stand-in. Trees do.
 _UNSTEADIEST = 3
+# From more rows it gains between these multiples of what its stand-in does, the most where the boundary is curved.
+_LEAST_GAIN, _MOST_GAIN = 0.5, 3.0
 
 
 def pilot_answer(pilot: Pilot, learner: Learner, sizes: Sequence[int] | None, effort: Effort) -> Answer:
@@ -88,14 +90,17 @@ def foretell(pilot: Pilot, learner: Learner, effort: Effort) -> "Foretold | Answ
 
 
 class Foretold:
-    """Equally likely curves of one rule: measured up to the anchor, and shaped as those of `like` beyond."""
+    """Equally likely curves of one rule: measured up to the anchor, and shaped as those of `like` beyond.
 
-    def __init__(self, pilot: Pilot, learner: Learner, like: Learner, effort: Effort):
+    A rule that `is_steady` has no more noise in its anchor than `like` has.
+    """
+
+    def __init__(self, pilot: Pilot, learner: Learner, like: Learner, effort: Effort, *, is_steady: bool = False):
         self.pilot, self.learner, self.like, self.effort = pilot, learner, like, effort
         goal, table, counts = pilot.goal, pilot.table, pilot.counts
         random = np.random.default_rng(stream_key(effort.seed, "plan", counts) % 2**64)
         self.doubtful = error = self._doubtful_error(learner, pilot.anchor)
-        if like is not learner:
+        if like is not learner and not is_steady:
             error = pooled_error(error, self._doubtful_error(like, pilot.anchor), pilot.tested)
         self.rank = rank_of(pilot, like) if is_fisher(like) else 0
         self.peak = peak_size(self.rank, pilot.design) if self.rank else None
@@ -107,12 +112,16 @@ class Foretold:
         )
         if self.is_wide:
             self.forecast = self.forecast.with_floors(counts, random)
-        steady = foretell(pilot, best_rda(pilot, like, effort), effort) if self.rank and not like.rule.select else None
-        if isinstance(steady, Foretold) and not steady.is_wide:
+        steady = _steadiest(pilot, like, effort) if self.rank and not like.rule.select else None
+        if steady and not steady.is_wide:
             self.forecast = pooled_limit(self.forecast, steady.forecast)
         # What the whole pilot's luck adds to a score, it adds at the smaller sizes too.
         self.luck = -ndtri(self.forecast.errors(counts)) - _score(self.doubtful, self.forecast.rows)
-        self.unsteadiness = 1.0 if learner.is_linear else _UNSTEADIEST ** random.random(DRAWS)
+        self.unsteadiness: Floats | float = 1.0
+        if not learner.proves_linear(table.draw(counts, effort.seed, 0, 1)):
+            self.unsteadiness = _UNSTEADIEST ** random.random(DRAWS)
+            gains = random.permutation(np.geomspace(_LEAST_GAIN, _MOST_GAIN, DRAWS))
+            self.forecast = self.forecast.with_gains(counts, gains)
 
     def as_loss(self, errors: Floats) -> Floats:
         return errors if self.pilot.goal.is_error else auc_loss_like(errors)
@@ -136,7 +145,8 @@ class Foretold:
         if goal.probability is not None:
             scores = forecast.family.terms(counts).score(forecast.signal)
             lost = forecast.family.shortfall(counts, forecast.signal, goal.probability, goal.is_error)
-            errors = ndtr(ndtri(errors) + self.unsteadiness * lost * scores)
+            # Stretching the lucky side too would promise errors below the limit.
+            errors = ndtr(ndtri(errors) + np.maximum(self.unsteadiness * lost, lost) * scores)
         return self.as_loss(errors)
 
     def point(self, size: int) -> Point:
@@ -157,6 +167,19 @@ class Foretold:
         deviates = random.permutation(_student_quantiles(losses.size - 1))
         draws = np.clip(losses.mean() + deviates * losses.std(ddof=1) / math.sqrt(losses.size), 0, 1)
         return np.asarray(draws) if self.pilot.goal.is_error else error_like(draws)
+
+
+def _steadiest(pilot: Pilot, learner: Learner, effort: Effort) -> Foretold | None:
+    """The curves of z-scored rda or of diagonal, whichever does better at the anchor. Units matter to neither.
+
+    Z-scores shrink a feature that holds most of the classes' difference, and diagonal's scaling does not.
+    """
+    rda, diagonal = with_steps_of(learner), with_steps_of(learner, "diagonal")
+    found = {one: pilot.measured(one, pilot.anchor, effort) for one in (rda, diagonal)}
+    if found[rda].why_no_fit:
+        return None
+    is_better = not found[diagonal].why_no_fit and found[diagonal].losses.mean() < found[rda].losses.mean()
+    return Foretold(pilot, diagonal if is_better else rda, rda, effort, is_steady=True)
 
 
 def _cause(pilot: Pilot, learner: Learner, why: str) -> str:

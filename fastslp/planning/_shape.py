@@ -49,16 +49,6 @@ def stand_in(pilot: Pilot, learner: Learner, effort: Effort) -> Learner:
     return others[int(np.argmin(distances))]
 
 
-def best_rda(pilot: Pilot, learner: Learner, effort: Effort) -> Learner:
-    """With z-scores or without, whichever does better at the anchor, and so has less of the way to go to its limit."""
-
-    def loss(rda: Learner) -> float:
-        found = pilot.measured(rda, pilot.anchor, effort)
-        return math.inf if found.why_no_fit else float(found.losses.mean())
-
-    return min((with_steps_of(learner, "rda", transform) for transform in ("zscore", "none")), key=loss)
-
-
 def rank_of(pilot: Pilot, like: Learner) -> int:
     rank = within_rank(pilot.rows[:, : like.rule.features], pilot.table.y)
     return min(rank, like.rule.select or rank)

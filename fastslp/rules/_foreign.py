@@ -210,6 +210,9 @@ class Estimator(_Foreign):
         refusal = self._attempt(sets, 0)
         return f"it said: {' '.join(str(refusal).split())}" if isinstance(refusal, ValueError) else ""
 
+    def _proves_linear(self, sets: Sets) -> bool:
+        return _is_affine(self._attempt(self._prepare(sets).sets, 0))
+
     def _fit_one(self, sets: Sets, r: int) -> _Classifier | None:
         fitted, classes, named = self._attempt(sets, r), len(sets.counts), self._naming(sets)
         if isinstance(fitted, ValueError):

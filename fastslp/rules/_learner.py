@@ -77,6 +77,9 @@ class Learner:
     def fit(self, sets: Sets) -> Fit:
         return self.rule._fit(sets)
 
+    def proves_linear(self, sets: Sets) -> bool:
+        return self.rule._proves_linear(sets)
+
     def shortfall(self, counts: Counts, p: int) -> str | None:
         return self.rule._shortfall(self._hardest(counts), self.rule._features_after(p))
 

@@ -170,6 +170,10 @@ class Rule(Options):
         is_whole = self._takes_many_classes or len(sets.counts) == 2
         return through(maps, self._fit_whole(sets) if is_whole else fit_pairs(self._fit_whole, sets))
 
+    def _proves_linear(self, sets: Sets) -> bool:
+        """Of a user's rule, only a fit can tell."""
+        return self._is_linear or self._fit(sets).hyperplanes() is not None
+
     def _fit_whole(self, sets: Sets) -> Fit:
         fit = no_fit(sets, status.TOO_FEW_ROWS) if self._shortfall(sets.counts, sets.p) else self._fit_transformed(sets)
         if isinstance(fit, Planes):

@@ -9,12 +9,12 @@ import pytest
 from backtest_plan import backtest, score
 from checks import assert_mean
 from matplotlib.figure import Figure
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 import fastslp as fs
 from fastslp.cli import main
 from fastslp.planning._answer import Goal
-from fastslp.planning._forecast import Family, Forecast
+from fastslp.planning._forecast import Family, Forecast, gaussian_auc_variance
 from fastslp.planning._foretelling import foretell
 from fastslp.planning._geometry import Geometry, estimate_geometry
 from fastslp.planning._measuring import Effort
@@ -172,6 +172,35 @@ def test_floors_keep_the_anchor_and_raise_the_upper_end_of_the_limit():
     assert np.quantile(plain.errors(np.inf), 0.9) < 0.01
     # A quarter of the floors are uniform up to 0.2, so a tenth exceed 0.12.
     assert np.mean(floored.errors(np.inf) > 0.12) == pytest.approx(0.1, abs=4 * np.sqrt(0.09 / 1000))
+
+
+def test_gains_scale_what_is_gained_beyond_the_anchor_and_nothing_before():
+    family, gains = Family(Geometry.spherical(20, 10), lambda _: np.inf), np.geomspace(0.5, 3, 10)
+    plain = Forecast.anchored(family, 20, np.full(10, 0.2), 40, np.random.default_rng(1))
+    scaled = plain.with_gains(20, gains)
+    for size in (10, 20):
+        np.testing.assert_array_equal(scaled.errors(size), plain.errors(size))
+    for size in (50, np.inf):
+        own, usual = (ndtri(one.errors(20)) - ndtri(one.errors(size)) for one in (scaled, plain))
+        np.testing.assert_allclose(own / usual, gains)
+
+
+def test_a_rule_that_may_be_curved_gets_a_wider_forecast(monkeypatch):
+    def widths():
+        curve = fs.plan(pilot(), ["knn", "svm"], sizes=[200], **QUICK).curve()
+        return (curve.high - curve.low).tolist()
+
+    knn, svm = widths()
+    monkeypatch.setattr(Forecast, "with_gains", lambda self, *_: self)
+    plain_knn, plain_svm = widths()
+    assert knn > plain_knn and svm == plain_svm
+
+
+@pytest.mark.parametrize(("auc", "counts"), [(0.6, (10, 30)), (0.97, (25, 25))])
+def test_the_variance_of_an_auc_on_gaussian_classes(auc, counts):
+    first, second = np.split(np.random.default_rng(1).standard_normal((20_000, sum(counts))), counts[:1], axis=1)
+    found = (first[:, :, None] < second[:, None] + np.sqrt(2) * ndtri(auc)).mean(axis=(1, 2))
+    assert_mean((found - auc) ** 2, gaussian_auc_variance(auc, np.array(counts)))
 
 
 def test_a_constant_feature_is_named_and_pseudo_fisher_passes_over_it():

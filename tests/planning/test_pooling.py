@@ -20,7 +20,7 @@ def test_a_gap_is_pooled_less_when_the_pilot_is_large_or_the_gap_is_wide():
     assert 0 < moved(0.25, 0.24, 5000) < 0.01 and 0 < moved(0.5, 0.05, 50) < 0.04
 
 
-def test_fisher_near_its_peak_is_foretold_better_with_the_limit_of_rda(monkeypatch):
+def test_fisher_near_its_peak_is_foretold_better_with_the_limit_of_a_steadier_rule(monkeypatch):
     def misses():
         rows = backtest(fs.Gaussian.spherical(30, 2.5), ["fisher"], pilots=30, splits=50, truths=200, quick=True)
         return (rows.forecast - rows.truth).abs()
