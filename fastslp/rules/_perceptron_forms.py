@@ -44,6 +44,11 @@ def condensed(sets: Sets, goals: Floats) -> tuple[Floats, Floats]:
     return rows, np.repeat([goals[0, [0, -1]], shares], [1, p + 1], axis=1)
 
 
+def width_of(n: int, single: bool) -> int:
+    """Of n scores, as `perceptron_tiles` has it."""
+    return layout.padded(n, max(layout.LANES, lanes_in_register(single)))
+
+
 def gram_starts(n: int, lanes: int) -> Integers:
     """Where each panel of a packed XX' starts, and where the last one ends."""
     return np.cumsum([0, *(4 * layout.padded(i + 1, lanes) for i in range(0, n, 4))])

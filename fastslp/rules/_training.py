@@ -99,7 +99,7 @@ class Training:
     def _first_state(self, shares: Floats, started: bool) -> perceptron.State:
         rows, form, single = self._rows, self._settings.form, self._single
         (count, n, _), p, gram = rows.shape, self.sets.p, form == perceptron.GRAM
-        width = layout.padded(n)
+        width = forms.width_of(n, single)
         size = forms.gram_starts(n, lanes_in_register(single))[-1] if gram else layout.padded(p, 4) * width
         matrix, rate = layout.empty(count, int(size), single=single), np.ones(count)
         columns = layout.zeros(perceptron_setup.DEPTH * width * gram, single=single)
@@ -110,7 +110,7 @@ class Training:
             step = 8.0 if self.rule.activation == "sigmoid" else 0.5  # 0.5 over the squared slope at zero.
             length = layout.padded(max(p, width, perceptron_setup.LANCZOS_STEPS + 1))
             room = layout.empty(3, length, single=single), layout.empty(4, length)
-            perceptron_setup.curvatures(matrix, p, form, layout.pad(np.sqrt(shares)), *room, rate)
+            perceptron_setup.curvatures(matrix, p, form, layout.pad(np.sqrt(shares), width), *room, rate)
             rate = 1 / np.where(rate > 1e-300, rate, 1)
             if gram:
                 matrix *= rate.astype(matrix.dtype)[:, None]

@@ -6,8 +6,9 @@ have & and |. A scalar operand stands for itself in every lane. Nothing here che
 Floats are single if they come from a float32 array, so one kernel serves both precisions. Where a single vector meets
 a double one, the result is double.
 
-Eight doubles take two registers of AVX2, and eight singles one. A loop that must fill the registers in both precisions
-takes another width: one register, or a strip of 256 bytes. The operands of an operator must be equally wide.
+Eight doubles take two registers of AVX2, and eight singles half of one of AVX-512. A loop that must fill the
+registers in both precisions takes another width: one register, or a strip of 256 bytes. The operands of an operator
+must be equally wide.
 """
 
 import functools
@@ -35,7 +36,7 @@ _DOUBLED = {_SINGLES: _FLOATS, _HALF_WORDS: _WORDS}
 
 
 def lanes_in_register(single: bool) -> int:
-    return LANES if single or MANY_REGISTERS else LANES // 2
+    return (64 if MANY_REGISTERS else 32) // (4 if single else 8)
 
 
 def lanes_in_strip(single: bool) -> int:
@@ -323,7 +324,10 @@ def four_totals(builder: Any, *vectors: Any) -> Any:
     def join(a: Any, b: Any, first: Sequence[int], second: Sequence[int]) -> Any:
         return builder.fadd(_shuffle(builder, a, b, first), _shuffle(builder, a, b, second))
 
-    a, b, c, d = (functools.reduce(builder.fadd, _parts(builder, one, 4)) for one in vectors)
+    def four(a: Any) -> Any:
+        return a if a.type.count == 4 else four(builder.fadd(*_parts(builder, a, a.type.count // 2)))
+
+    a, b, c, d = map(four, vectors)
     # These shuffles take one instruction each.
     pairs = ((0, 4, 1, 5), (2, 6, 3, 7)) if _is_single(a.type) else ((0, 4, 2, 6), (1, 5, 3, 7))
     return join(join(a, b, *pairs), join(c, d, *pairs), (0, 1, 4, 5), (2, 3, 6, 7))

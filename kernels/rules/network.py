@@ -21,6 +21,7 @@ from ..base.vector import (
     load_strip,
     maximum,
     minimum,
+    register_lanes,
     splat_for,
     store,
     total,
@@ -63,8 +64,8 @@ def _layer(powers: Floats, below: Floats, out: Floats) -> None:
         for i in range(fan):
             sums += load_strip(below, i, 0) * powers[at + i]
         store(out, unit, 0, sums)
-    for j in range(0, out.size, LANES):
-        store(out, 0, j, _logistic(load(out, 0, j)))
+    for j in range(0, out.size, register_lanes(powers)):
+        store(out, 0, j, _logistic(load_register(out, 0, j)))
 
 
 @inlined

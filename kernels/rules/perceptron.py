@@ -8,8 +8,8 @@ import math
 from typing import NamedTuple
 
 from ..base.compiling import helper, inlined, kernel
-from ..base.layout import LANES, Floats, Integers
-from ..base.vector import is_single, load, splat_for, store, total
+from ..base.layout import Floats, Integers
+from ..base.vector import is_single, load, load_register, register_lanes, splat_for, store, total
 from ..linalg.algebra import add_combination, clear, copy, dot
 from .perceptron_tiles import add_symmetric, sweep_columns
 from .unit import cost, fill_updates, root_of_step
@@ -47,10 +47,16 @@ def _total_cost(settings: Settings, goals: Floats, scores: Floats, unknowns: Flo
 
 @inlined
 def _sum(values: Floats) -> float:
-    sums = splat_for(0.0, values)
-    for i in range(0, values.size, LANES):
-        sums += load(values, i)
+    sums = splat_for(0.0, load_register(values, 0))
+    for i in range(0, values.size, register_lanes(values)):
+        sums += load_register(values, i)
     return float(total(sums))
+
+
+@inlined
+def accumulate(updates: Floats, unknowns: Floats) -> None:
+    for i in range(0, unknowns.size, register_lanes(unknowns)):
+        store(unknowns, i, load_register(unknowns, i) + load_register(updates, i))
 
 
 @inlined
@@ -58,8 +64,8 @@ def _step_columns(
     matrix: Floats, p: int, shrink: float, rate: float, updates: Floats, unknowns: Floats, scores: Floats
 ) -> None:
     bias = unknowns[p] + _sum(updates)
-    for i in range(0, scores.size, LANES):
-        store(scores, i, bias)
+    for i in range(0, scores.size, register_lanes(scores)):
+        store(scores, i, splat_for(bias, load_register(scores, 0)))
     sweep_columns(matrix, p, updates, shrink, rate, unknowns, scores)
     unknowns[p] = bias
 
@@ -79,8 +85,7 @@ def _descend(settings: Settings, goals: Floats, state: State, r: int, p: int, st
             shrink = 1 - settings.decay * rate * root * root
             _step_columns(matrix, p, shrink, rate, updates, unknowns, scores)
         else:
-            for i in range(0, scores.size, LANES):
-                store(unknowns, i, load(unknowns, i) + load(updates, i))
+            accumulate(updates, unknowns)
             add_symmetric(matrix, updates, scores)
         half_log_step += settings.half_log_growth
         if settings.guard:

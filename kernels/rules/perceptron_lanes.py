@@ -5,10 +5,10 @@ axis of `matrix`, `unknowns` and `scores` counts groups of replicates, and each 
 """
 
 from ..base.compiling import helper, kernel
-from ..base.layout import LANES, Floats, Integers
-from ..base.vector import load, load_register, register_lanes, store
-from .perceptron import GRAM, HALF_LOG_STEP, Settings, State, finish_reading, read_weights
-from .perceptron_tiles import add_multiples, add_products, four_registers, store_four
+from ..base.layout import Floats, Integers
+from ..base.vector import load_register, register_lanes, store
+from .perceptron import GRAM, HALF_LOG_STEP, Settings, State, accumulate, finish_reading, read_weights
+from .perceptron_tiles import add_multiples, add_products, four_registers, store_four, width_of
 from .unit import fill_updates, root_of_step
 
 
@@ -45,7 +45,7 @@ def train(
 ) -> None:
     """As `perceptron.train`, for a bounded unit with no guard and no decay."""
     n, lanes, updates = rows.shape[1], register_lanes(work[0]), work[0]
-    own = work[2, : (n + LANES - 1) & -LANES]
+    own = work[2, : width_of(n, updates)]
     for group in range(len(state.matrix)):
         tiles, unknowns, scores = state.matrix[group], state.unknowns[group], state.scores[group]
         half_log_step = state.progress[group, HALF_LOG_STEP]
@@ -53,8 +53,7 @@ def train(
         for k in range(steps.size):
             for _ in range(steps[k]):
                 fill_updates(scores, goals, settings.gain, half_log_step, root, work)
-                for i in range(0, scores.size, LANES):
-                    store(unknowns, i, load(unknowns, i) + load(updates, i))
+                accumulate(updates, unknowns)
                 _add_symmetric(tiles, updates, scores)
                 if settings.half_log_growth != 0:
                     half_log_step += settings.half_log_growth

@@ -7,7 +7,7 @@ from ..base.layout import LANES, Floats
 from ..base.vector import as_floats, first_lane, lane_numbers, load, minimum, splat, store
 from ..linalg.algebra import clear, dot
 from .perceptron import COLUMNS
-from .perceptron_tiles import add_gram, add_symmetric, pack_columns, sweep_columns
+from .perceptron_tiles import add_gram, add_symmetric, pack_columns, sweep_columns, width_of
 
 LANCZOS_STEPS = 64
 DEPTH = 128  # Features added to XX' at a time, so that their part of X' stays in the cache.
@@ -16,7 +16,7 @@ DEPTH = 128  # Features added to XX' at a time, so that their part of X' stays i
 @kernel
 def fill_matrices(rows: Floats, p: int, form: int, columns: Floats, matrix: Floats) -> None:
     """X' or XX' for each replicate. For XX', `columns` is zeroed room for DEPTH features of X'."""
-    width = (rows.shape[1] + LANES - 1) & -LANES
+    width = width_of(rows.shape[1], columns)
     for r in range(len(rows)):
         clear(matrix[r])
         if form == COLUMNS:

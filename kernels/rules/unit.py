@@ -9,7 +9,20 @@ import math
 from ..base.compiling import helper, inlined, kernel
 from ..base.elementary import power_as_ratio
 from ..base.layout import LANES, Floats
-from ..base.vector import Vector, is_single, least, load, maximum, minimum, splat, store, total, where
+from ..base.vector import (
+    Vector,
+    is_single,
+    least,
+    load,
+    load_register,
+    maximum,
+    minimum,
+    register_lanes,
+    splat,
+    store,
+    total,
+    where,
+)
 from ..linalg.algebra import length, project
 
 _TO_POWER = 1 / math.log(2)
@@ -34,23 +47,26 @@ def fill_updates(scores: Floats, goals: Floats, gain: float, half_log_step: floa
     Everything comes from exp(-|score|), so that both classes round alike. Half of the step's logarithm goes inside that
     exponential: a step that has grown past 1e308 then meets a gradient that has fallen below 1e-308.
     """
+    places = range(0, scores.size, register_lanes(scores))
     if gain == 0:
-        for i in range(0, scores.size, LANES):
-            store(out, 0, i, (load(goals, 0, i) - load(scores, i)) * (load(goals, 1, i) * (root * root)))
+        for i in places:
+            miss = load_register(goals, 0, i) - load_register(scores, i)
+            store(out, 0, i, miss * (load_register(goals, 1, i) * (root * root)))
         return
     # Two short loops overlap their iterations better than one long one.
-    for i in range(0, scores.size, LANES):
-        above, below = _power(half_log_step * _TO_POWER - abs(load(scores, i)) * (gain * _TO_POWER))
+    for i in places:
+        above, below = _power(half_log_step * _TO_POWER - abs(load_register(scores, i)) * (gain * _TO_POWER))
         store(out, 0, i, above)
         store(out, 1, i, below)
     inverse_root = min(1 / root, 1e30 if is_single(load(scores, 0)) else 1e300)
-    for i in range(0, scores.size, LANES):
-        above, below, target = load(out, 0, i), load(out, 1, i), load(goals, 0, i)
+    for i in places:
+        above, below = load_register(out, 0, i), load_register(out, 1, i)
+        score, target = load_register(scores, i), load_register(goals, 0, i)
         inverse = gain / (above * inverse_root + below)
         # Apart from the gain, the output is near or 1 - near, and far is root * (1 - near).
         near, far = below * inverse, above * inverse
-        miss = where(load(scores, i) >= 0.0, (target - 1.0) * (root * gain) + far, target * (root * gain) - far)
-        store(out, 0, i, miss * (far * (near * load(goals, 1, i))))
+        miss = where(score >= 0.0, (target - 1.0) * (root * gain) + far, target * (root * gain) - far)
+        store(out, 0, i, miss * (far * (near * load_register(goals, 1, i))))
 
 
 @helper

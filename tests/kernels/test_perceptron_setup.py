@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastslp.rules._perceptron_forms import gram_starts
+from fastslp.rules._perceptron_forms import gram_starts, width_of
 from fastslp_kernels.base.layout import pad, padded, zeros
 from fastslp_kernels.base.vector import lanes_in_register
 from fastslp_kernels.rules import perceptron_setup
@@ -16,8 +16,11 @@ SHAPES = [(1, 1), (3, 5), (8, 8), (13, 9), (7, 33), (70, 41), (41, 70), (200, 20
 def test_curvature_is_the_largest_eigenvalue(n, p, form, single):
     random = np.random.default_rng(n)
     X, shares = random.normal(size=(3, n, p)), random.uniform(0.1, 1, n)
-    size = padded(p, 4) * padded(n) if form == COLUMNS else gram_starts(n, lanes_in_register(single))[-1]
+    width = width_of(n, single)
+    size = padded(p, 4) * width if form == COLUMNS else gram_starts(n, lanes_in_register(single))[-1]
     matrix, out = zeros(3, size, single=single), np.empty(3)
-    perceptron_setup.fill_matrices(pad(X), p, form, zeros(perceptron_setup.DEPTH * padded(n), single=single), matrix)
-    perceptron_setup.curvatures(matrix, p, form, pad(np.sqrt(shares)), zeros(3, 304, single=single), zeros(4, 304), out)
+    perceptron_setup.fill_matrices(pad(X), p, form, zeros(perceptron_setup.DEPTH * width, single=single), matrix)
+    perceptron_setup.curvatures(
+        matrix, p, form, pad(np.sqrt(shares), width), zeros(3, 304, single=single), zeros(4, 304), out
+    )
     np.testing.assert_allclose(out, np.linalg.eigvalsh(X.mT * shares @ X)[:, -1], rtol=1e-5 if single else 1e-10)
