@@ -68,6 +68,19 @@ def _count(values: Floats, bounds: Integers, nearest: Floats, tallies: Floats) -
     store(tallies, len(tallies) - 1, LANES, all_level)
 
 
+@inlined
+def _yardstick(tallies: Floats, lists: Floats, places: Integers, closest: Vector) -> Vector:
+    """Of nearness. Classes that tie for the lead take the least of their own distances, as another class's may be 0."""
+    most, leaders, least = splat(0.0), splat(0.0), splat(math.inf)
+    for c in range(len(places) - 1):
+        most = maximum(most, load(tallies, c, 0))
+    for c in range(len(places) - 1):
+        leads = load(tallies, c, 0) == most
+        leaders += where(leads, 1.0, 0.0)
+        least = where(leads, minimum(least, load(lists, places[c], 0)), least)
+    return where(leaders > 1.0, least, closest)
+
+
 @kernel
 def shares(
     stored: Floats,
@@ -108,7 +121,8 @@ def shares(
                 own = (load(tallies, c, 0) * level + load(tallies, c, LANES) * left) / (bounds[c + 1] - bounds[c])
                 store(tallies, c, 0, own)
                 votes += own
-            closest, unit, nudge = load(nearest, 0, 0), 1.0 / votes, 0.25 / (level * (k * largest))
+            closest = _yardstick(tallies, lists, places, load(nearest, 0, 0))
+            unit, nudge = 1.0 / votes, 0.25 / (level * (k * largest))
             for c in range(classes):
                 own = load(lists, places[c], 0)
                 nearness = where(own > closest, closest / own, 1.0)

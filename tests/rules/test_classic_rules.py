@@ -127,6 +127,14 @@ def test_knn_chooses_as_its_scores_do_where_single_precision_could_not(k, counts
     np.testing.assert_array_equal(fit.classify(rows), Fit.classify(fit, rows))
 
 
+@pytest.mark.parametrize("k", [4, 5, 7])
+def test_knn_gives_a_tie_to_the_nearest_class_though_a_third_is_at_no_distance(k):
+    X, y = np.random.default_rng(k).normal(size=(36, 2)), np.arange(36) % 4
+    fit, expected = fs.fit(f"knn:k={k}", X, y), naive.knn_classes(X, y, k, X)
+    np.testing.assert_array_equal(fit.predict(X), expected)
+    np.testing.assert_array_equal(fit.predict(np.tile(X, (2, 1))), np.tile(expected, 2))
+
+
 def test_knn_needs_scores_for_few_rows(monkeypatch):
     X, y, _ = sample((30, 20, 25), 6)
     fit, scored = Learner("knn").fit(as_sets(X, y, 1)[0]), []
