@@ -44,15 +44,18 @@ def slope_answer(pilot: Pilot, learner: Learner, sizes: Sequence[int] | None, ef
     if ridge == 0 and within_rank(pilot.rows, table.y) < table.p:
         words = pilot.flat_features() or "a feature is a combination of others; drop it"
         return answer("no fit", words=f"no fit, as {words}, or give a ridge.")
+    # Enough Gaussian rows always overlap, but those of a table need not.
+    if words := pilot.why_no_whole_fit(learner):
+        return answer("cannot tell", words=f"this pilot cannot tell, as the rule has no fit on all its rows: {words}.")
 
     scores = np.quantile(guide.forecast.family.terms(np.inf).score(guide.forecast.signal), SHARES)
     aucs = ndtr(math.sqrt(2) * scores)
     basis = " The pilot puts the best AUC at {:.3f} ({:.3f} to {:.3f}).".format(*aucs)
     random, repeats = np.random.default_rng(stream_key(effort.seed, "plan", pilot.counts) % 2**64), pilot.repeats[0]
-    columns = varying_columns(pilot.rows, learner.rule.transform == "zscore")
+    columns = varying_columns(pilot.rows, ridge == 0 or learner.rule.transform == "zscore")
     geometry = estimate_geometry(columns, table.y, DRAWS, random, repeats)
-    # The models' rows are independent, and already scaled.
-    plain = Learner({"name": "logistic", "ridge": ridge})
+    # The models' rows are already scaled, and each stands for `repeats` terms of the cost.
+    plain = Learner({"name": "logistic", "ridge": ridge if ridge == "cv" else ridge / repeats})
     own = {size: math.ceil(size / repeats) for size in sizes or ()}
     share = replace(effort, seconds=effort.seconds / len(scores))
     found = [simulated_answer(_model(geometry, 2 * score), plain, goal, list(own.values()), share) for score in scores]
@@ -63,7 +66,7 @@ def slope_answer(pilot: Pilot, learner: Learner, sizes: Sequence[int] | None, ef
     answer = functools.partial(answer, limit=Estimate(0.0), points=points)
     for one, auc in zip(found, aucs, strict=True):
         if one.verdict != "reachable":
-            why = one.words.removeprefix("cannot tell, as ")
+            why = one.words.removeprefix("cannot tell, as ") + " Those are independent rows." * (repeats > 1)
             return answer("cannot tell", words=f"this pilot cannot tell, as at a best AUC of {auc:.3f}, {why}{basis}")
     size = Estimate(*np.ceil(repeats * np.array(_across([one.size for one in found]))).tolist())
     return answer("reachable", words=f"{goal.design.about(size)}.{basis}", size=size, error=goal.level(0))

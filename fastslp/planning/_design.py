@@ -20,6 +20,7 @@ class Design:
 
     prevalence: float | None = None
     subjects_per_row: tuple[float, float] | None = None
+    shares_subjects: bool = False  # Some have rows of both classes.
 
     @classmethod
     def checked(cls, source: Source, prevalence: float | None) -> "Design":
@@ -29,7 +30,7 @@ class Design:
         # A subject with rows of both classes counts once.
         subjects = np.count_nonzero(classes_in(source.y, source.groups).any(axis=1))
         first, second = source.class_units / source.class_sizes * (subjects / source.class_units.sum())
-        return cls(share, (float(first), float(second)))
+        return cls(share, (float(first), float(second)), bool(subjects < source.class_units.sum()))
 
     @property
     def rare_share(self) -> float:
@@ -46,7 +47,8 @@ class Design:
     def subjects(self, size: float) -> float:
         if self.subjects_per_row is None or not math.isfinite(size):
             return size if math.isinf(size) else math.nan
-        return math.ceil(float(np.dot(self.counts(size), self.subjects_per_row)) - 1e-9)
+        each = np.multiply(self.counts(size), self.subjects_per_row)
+        return int(np.ceil((each.sum() if self.shares_subjects else each) - 1e-9).sum())
 
     def size_holding(self, rows: float) -> int:
         """The smallest size that has so many rows in all."""

@@ -53,7 +53,8 @@ def pilot_answer(pilot: Pilot, learner: Learner, sizes: Sequence[int] | None, ef
     larger = _larger_sizes(pilot)
     points = [curve.point(one) for one in sizes or ([] if pilot.is_carried else below) + larger]
     shown = size if verdict == "reachable" else size._replace(value=math.nan) if size.low < math.inf else UNKNOWN
-    words += f" Its cross-validated {goal.title} is {goal.roughly(curve.mean(anchor))}."
+    whose = "Its" if goal.probability is None else "Its mean"
+    words += f" {whose} cross-validated {goal.title} is {goal.roughly(curve.mean(anchor))}."
     if verdict == "reachable" and not has_time and size.low == grid[0]:
         words += f" No size under {goal.design.rows(grid[0])} was measured, and fewer may do; allow more seconds."
     if curve.like is not learner:

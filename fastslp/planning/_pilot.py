@@ -12,9 +12,11 @@ from fastslp.planning._answer import Goal
 from fastslp.planning._design import Design
 from fastslp.planning._geometry import repeats_of
 from fastslp.planning._measuring import FEWEST_REPLICATES, Effort, Measured, measure
+from fastslp.rules._fit import why_no_fit
 from fastslp.rules._learner import Learner
 from fastslp.rules._steps import filling_of
 from fastslp.sources._table import TableSource
+from fastslp_kernels.base import status
 
 DEFAULT_RULES: tuple[str, ...] = ("euclidean:transform=zscore", "fisher", "rda:transform=zscore")
 FEWEST_ROWS = 5
@@ -85,6 +87,13 @@ class Pilot:
         if len(names) > 1:
             return f"features {listing(names, 5)} are constant within the classes; drop them"
         return f"feature {names[0]} is constant within the classes; drop it" if names else ""
+
+    def why_no_whole_fit(self, learner: Learner) -> str:
+        """Empty if the rule has a fit on all the rows."""
+        table = self.table
+        sets = table.sets(np.argsort(table.y, kind="stable")[None], tuple(table.class_sizes.tolist()), 0, 0)
+        fit = learner.fit(sets)
+        return "" if fit.status[0] == status.DONE else why_no_fit(learner, sets, fit, fit.status[0])
 
     def measured(self, learner: Learner, size: int, effort: Effort) -> Measured:
         if (key := (repr(learner.identity), size, effort.replicates)) not in self._measured:

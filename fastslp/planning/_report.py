@@ -86,7 +86,9 @@ class Plan:
         lines += [f"{answer.learner.label}: {answer.words}" for answer in self._answers]
         if self._anchor is not None:
             what = "Errors" if self._goal.is_error else "AUCs"
-            spread = ", which also gives their spread between learning sets" * (self._goal.probability is not None)
+            spread = ""
+            if self._goal.probability is not None:
+                spread = f", which also gives their spread between learning sets. The curve is the {self._quantile}"
             how = "on equal classes, as the pilot has too few rows at this prevalence, and carried to it"
             if self._anchor:
                 how = f"up to {self._goal.design.rows(self._anchor)}, and extrapolated beyond"
@@ -129,10 +131,7 @@ class Plan:
             _mark_extrapolation(ax, self._goal.design.number(self._anchor), self._goal)
         elif self._goal.is_error and ax.dataLim.y1 > 4 * ax.dataLim.y0 > 0:
             _style.log_axis(ax, "y")
-        share = self._goal.probability
-        quantity = f"Expected {self._goal.title}"
-        if share is not None:
-            quantity = f"{100 * self._goal.value(share):g}% quantile of the {self._goal.title}"
+        quantity = f"Expected {self._goal.title}" if self._goal.probability is None else self._quantile
         ax.set(
             xlabel=self._goal.design.unit.capitalize(),
             ylabel=quantity + ", with 80% interval" * self._is_pilot,
@@ -140,6 +139,11 @@ class Plan:
         _style.set_title(ax, self._name)
         _style.finish(ax)
         return ax
+
+    @property
+    def _quantile(self) -> str:
+        assert self._goal.probability is not None
+        return f"{100 * self._goal.value(self._goal.probability):g}% quantile of the {self._goal.title}"
 
     @property
     def _is_pilot(self) -> bool:

@@ -65,20 +65,14 @@ def simulated_answer(
         stop = f"time ran out at {design.rows(top)} (allow more seconds, or take fewer replicates)"
     if math.isnan(level):
         return answer("cannot tell", words=f"cannot tell, as no formula gives its limit and {stop}.")
-    if curve.is_thrifty:
-        errors = filled_in(errors)
+    searched, errors = list(errors), filled_in(errors) if curve.is_thrifty else errors
     size = size_with_interval(errors, Estimate(*map(goal.level, floor)))
     if math.isinf(size.value):
         words = f"cannot tell, as the goal is not yet met and {stop}."
         return answer("cannot tell", words=words, size=size._replace(value=math.nan))
-    nearest = min(one for one in curve.measured if one >= size.value)
-    reached, usual = errors[int(size.value)].value, 1 - float(np.median(curve.measured[nearest].losses))
-    if goal.measure == "slope" and usual > max(_TIMID, 1 / max(1 - level, 0.01)):
-        words = (
-            f"cannot tell, as it meets the goal only by being too timid: its median slope at {design.rows(size.value)} "
-            f"is {usual:.2f}, where 1 is right; shrink it less."
-        )
-        return answer("cannot tell", words=words)
+    if goal.measure == "slope" and (words := _timidity(curve, [one for one in searched if one >= size.value], level)):
+        return answer("cannot tell", words=f"cannot tell, as it meets the goal only by being too timid: {words}.")
+    reached = errors[int(size.value)].value
     words = (
         f"{design.in_full(size.value)}, by simulation (95% interval {design.span(size.low, size.high)}; "
         f"{goal.title} {goal.said(reached)}"
@@ -89,6 +83,17 @@ def simulated_answer(
         words += f" Time ran out before {design.number(curve.peak):,} rows, where the error of some rules peaks."
     words += early_dip(points, level, size.value, goal)
     return answer("reachable", words=words, size=size, error=reached)
+
+
+def _timidity(curve: "_Curve", sizes: Sequence[int], level: float) -> str:
+    """Every size from the answer on counts, as a slope may pass the goal on its way up."""
+    slopes = {size: 1 - float(np.median(curve.measured[size].losses)) for size in sizes}
+    worst = max(slopes, key=slopes.__getitem__)
+    if slopes[worst] <= max(_TIMID, 1 / max(1 - level, 0.01)):
+        return ""
+    return (
+        f"its median slope at {curve.goal.design.rows(worst)} is {slopes[worst]:.2f}, where 1 is right; shrink it less"
+    )
 
 
 class _Curve:

@@ -61,14 +61,44 @@ def test_a_large_pilot_needs_what_its_model_needs_for_the_slope(rule):
     assert "the pilot's AUC" in plan.conclusion().splitlines()[-1] and set(plan.curve().kind) == {"simulated"}
 
 
-def test_copies_of_a_subject_add_nothing_to_a_slope():
+@pytest.mark.parametrize("ridge", [0, 0.5])
+def test_copies_of_a_subject_add_nothing_to_a_slope(ridge):
     X, y = MODEL.draw(100, seed=1)
     copies = fs.Dataset(X.repeat(3, axis=0), y.repeat(3), groups=np.arange(600) // 3)
     goal = {"measure": "slope", "target": 0.8, "seconds": 1000}
-    once, thrice = (fs.plan(one, **goal, **QUICK).summary().iloc[0] for one in (fs.Dataset(X, y), copies))
-    assert once.total_low <= thrice.subjects <= once.total_high and thrice.total == pytest.approx(
-        3 * thrice.subjects, abs=3
+    once, thrice = (
+        fs.plan(one, [fs.rules.Logistic(ridge=times * ridge)], **goal, **QUICK).summary().iloc[0]
+        for one, times in ((fs.Dataset(X, y), 1), (copies, 3))
     )
+    assert once.total_low <= thrice.subjects <= once.total_high
+    assert 0 <= 3 * thrice.subjects - thrice.total < 6
+
+
+def test_the_slope_with_a_ridge_counts_each_copy_in_the_cost():
+    X, y = MODEL.draw(100, seed=1)
+    copies = fs.Dataset(X.repeat(8, axis=0), y.repeat(8), groups=np.arange(1600) // 8)
+    once, often = (
+        fs.plan(one, [f"logistic:ridge={times}"], measure="slope", sizes=[20 * times], **QUICK).curve().iloc[0]
+        for one, times in ((fs.Dataset(X, y), 1), (copies, 8))
+    )
+    assert once.low <= often.slope <= once.high
+
+
+def test_units_do_not_matter_to_the_slope_without_a_ridge():
+    data, options = pilot(60), QUICK | {"measure": "slope", "sizes": [100], "seconds": 1000}
+    plain, scaled = (fs.plan(fs.Dataset(data.X * units, data.y), **options) for units in (1, [1e-7, 1, 1, 1e7, 1e60]))
+    np.testing.assert_allclose(plain.curve()[["slope", "low", "high"]], scaled.curve()[["slope", "low", "high"]])
+
+
+def test_the_conclusion_tells_the_quantile_from_the_mean():
+    words = fs.plan(pilot(), ["rda"], measure="auc", probability=0.9, **QUICK).conclusion()
+    assert "mean cross-validated AUC" in words and "The curve is the 10% quantile of the AUC." in words
+
+
+@pytest.mark.parametrize(("groups", "subjects"), [(np.arange(60) // 3, [2, 4]), (np.arange(60) % 10, [1, 2])])
+def test_subjects_are_whole_in_each_class_unless_they_have_both(groups, subjects):
+    data = fs.Dataset(*MODEL.draw(30, seed=1), groups=groups)
+    assert fs.plan(data, ["euclidean"], sizes=[1, 4], **QUICK).curve().subjects.tolist() == subjects
 
 
 @pytest.mark.parametrize(
@@ -78,6 +108,7 @@ def test_copies_of_a_subject_add_nothing_to_a_slope():
         (fs.Dataset(np.random.default_rng(1).random((40, 3)), np.arange(40) % 2), "cannot tell", "classes to differ"),
         (fs.Dataset(np.insert(pilot().X, 2, 1, axis=1), pilot().y), "no fit", "feature '3' is constant"),
         (fs.Dataset(pilot().X[:, [0, 0, 1]], pilot().y), "no fit", "combination"),
+        (fs.Dataset(np.c_[pilot(100).X, np.arange(200) < 9], pilot(100).y), "cannot tell", "no fit on all its rows"),
     ],
 )
 def test_a_slope_that_the_pilot_cannot_give_has_its_cause(data, verdict, words):

@@ -195,6 +195,10 @@ def test_a_few_gaps_change_little():
     assert "filled by the mean" in filled.conclusion()
 
 
-def test_a_slope_far_above_one_is_no_answer():
-    plan = fs.plan(SMALL, ["logistic:ridge=300"], measure="slope", **QUICK)
+@pytest.mark.parametrize(
+    ("source", "ridge"), [(SMALL, 300), (fs.Gaussian([[0] * 6, [0, 0, 0, 1, 1, 1]], [400] * 3 + [1] * 3), 50)]
+)
+def test_a_slope_far_above_one_is_no_answer(source, ridge):
+    """The second passes the goal on its way up."""
+    plan = fs.plan(source, [f"logistic:ridge={ridge}"], measure="slope", **QUICK)
     assert first(plan).verdict == "cannot tell" and "too timid" in plan.conclusion()
