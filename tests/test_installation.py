@@ -80,12 +80,16 @@ def test_a_cached_file_is_used_only_if_it_is_whole(tmp_path):
 
 
 def test_a_kernel_shares_no_code_with_another():
-    fresh = compiling.kernel(philox.normals.py_func)
+    def twice(key, out):
+        philox.fill_normal(out[0], key, 0, 0, 0)
+        philox.fill_normal(out[1], key, 1, 0, 0)
+
+    fresh = compiling.kernel(twice)
     fresh._cache.disable()
-    fresh(1, 0, 0, np.empty((1, 16)))
+    fresh(1, np.empty((2, 16)))
     [compiled] = fresh.overloads.values()
-    seen = [one.name for one in compiled.library.get_defined_functions() if one.linkage.name != "internal"]
-    assert "fill_normal" in compiled.library.get_llvm_str() and not any("fill_normal" in name for name in seen)
+    copies = [one for one in compiled.library.get_defined_functions() if "fill_normal" in one.name]
+    assert [one.linkage.name for one in copies] == ["private"]
 
 
 def test_without_the_compiler_a_study_is_refused_in_a_line():

@@ -46,7 +46,7 @@ def condensed(sets: Sets, goals: Floats) -> tuple[Floats, Floats]:
 
 def width_of(n: int, single: bool) -> int:
     """Of n scores, as `perceptron_tiles` has it."""
-    return layout.padded(n, max(layout.LANES, lanes_in_register(single)))
+    return int(layout.padded(n, max(layout.LANES, lanes_in_register(single))))
 
 
 def gram_starts(n: int, lanes: int) -> Integers:

@@ -12,6 +12,8 @@ from typing import Any, NoReturn, TypeVar, cast
 from llvmlite.binding import Linkage
 from numba import njit, types
 from numba.core import caching, codegen, compiler, config
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import intrinsic
 
 from .. import CompilerOff
@@ -27,49 +29,36 @@ _SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
 _SOURCE_HASH = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:16]
 
 
-def _functions(library: Any, linkage: Linkage) -> set[str]:
-    return {function.name for function in library.get_defined_functions() if function.linkage == linkage}
-
-
-def _callees(library: Any) -> set[Any]:
-    direct = set(library._linking_libraries)
-    return direct.union(*map(_callees, direct))
-
-
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """Optimised once. Numba's two earlier rounds serve its reference counts, which kernels do not keep."""
+    """Numba optimises in three rounds. Two serve its reference counts, which kernels do not keep."""
+
+    _final_module: Any
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        passes = self._codegen._pass_builder()
-        passes.getModulePassManager().run(self._final_module, passes)
-
 
 class _KernelLibrary(_Library):
-    """Holds all the code that its kernel runs.
+    """Holds its own copy of every helper.
 
-    Numba gives each caller a copy of a helper and optimises it again, which can change the product that a sum is fused
-    with. All callers then run whichever copy the process loaded first. Here the copies give way to the helper as it was
-    first optimised, and no other kernel sees it.
+    Optimising can change the product that a sum is fused with, so copies may round differently. Numba would have all
+    kernels run whichever copy the process loaded first. The copies are private, as the loader finds even an internal
+    one by its name, and would call it with arguments that the optimiser has since removed.
     """
 
-    def _finalize_final_module(self) -> None:
-        own = _functions(self, Linkage.external)
-        originals = {name: callee for callee in _callees(self) for name in _functions(callee, Linkage.external)}
-        while copies := _functions(self, Linkage.linkonce_odr) & originals.keys():
-            self._final_module.link_in(originals[min(copies)]._final_module, preserve=True)
+    def _optimize_final_module(self) -> None:
         for function in self.get_defined_functions():
-            if function.name not in own:
-                function.linkage = Linkage.internal
-        super()._finalize_final_module()
+            if function.linkage != Linkage.external:
+                function.linkage = Linkage.private
+        builder = self._codegen._pass_builder()
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _HelperLibrary(_Library):
-    """Makes no machine code, since each kernel makes its own."""
+    """Is not optimised and makes no machine code, since each kernel does both for itself."""
 
-    _final_module: Any
+    def _optimize_final_module(self) -> None:
+        pass
 
     def _finalize_final_module(self) -> None:
         whole, self._final_module = self._final_module, self._final_module.clone()
@@ -102,6 +91,13 @@ class _Compiler(compiler.Compiler):  # type: ignore[misc]
         self.state.library.enable_object_caching()
         own = FunctionType(function.__code__, _BUILT_IN | function.__globals__, closure=function.__closure__)
         return super().compile_extra(own)
+
+    def define_pipelines(self) -> list[Any]:
+        """Kernels have no closures and no expressions of whole arrays, and looking for them is slow."""
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0] not in (InlineClosureLikes, NopythonRewrites)]
+        pipeline.finalize()
+        return [pipeline]
 
 
 class _Files(caching.IndexDataCacheFile):  # type: ignore[misc]
