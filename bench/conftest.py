@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from llvmlite.binding import get_host_cpu_name
-from racing import ALL_CORES, peak_flops, seconds_per_normal
+from racing import ALL_CORES, peak_flops
 from threadpoolctl import threadpool_limits
 
 # Before JAX starts its threads, which inherit the core.
@@ -51,12 +51,13 @@ def report():
 def race(benchmark, request):
     """race(job, ours, peers, target=...) times each Side, and returns their answers: ours, and the peers' by name.
 
-    The ratio is the fastest peer's best time per unit over ours. `flops` is the useful arithmetic in one unit.
-    With the unit's `normals`, the ceiling is the ratio if we did nothing but draw them and do that at the core's peak.
+    The ratio is the fastest peer's best time per unit over ours. `flops` is the useful arithmetic in one unit,
+    where a single counts as half a double. `bare` is the seconds that its draws and sigmoids take by themselves. The
+    ceiling is the ratio if we did nothing but those, and the arithmetic at the core's peak.
     Jobs of one `family` also get the geometric mean of their ratios.
     """
 
-    def run(job, ours, peers, *, target, unit="replicate", flops=None, normals=0, family=None, rounds=7):
+    def run(job, ours, peers, *, target, unit="replicate", flops=None, bare=0, family=None, rounds=7):
         answers = {name: side.run() for name, side in peers.items()}  # This compiles them, too.
         answer = ours.run()
         seconds = dict.fromkeys(peers, math.inf)
@@ -71,7 +72,7 @@ def race(benchmark, request):
         own, best = benchmark.stats.stats.min / ours.units, min(seconds, key=seconds.get)
         share = flops / own / peak_flops() if flops else None
         benchmark.extra_info.update(seconds_per_unit={"fastslp": own, **seconds}, share_of_peak=share)
-        ceiling = seconds[best] / (normals * seconds_per_normal() + flops / peak_flops()) if normals else None
+        ceiling = seconds[best] / (bare + flops / peak_flops()) if bare else None
         _ROWS.append((job, unit, own, best, seconds[best], target, share, ceiling, family))
         _RATIOS[request.node.nodeid] = ratio = float(f"{seconds[best] / own:.3g}")
         if request.config.getoption("--check-ratios"):

@@ -1,7 +1,7 @@
 import pytest
 from peers import classic, linear
 from peers.gaussian import Model
-from racing import Side, assert_agree
+from racing import Side, assert_agree, seconds_per_normal
 
 import fastslp as fs
 from fastslp.sources._source import FRESH_ROWS
@@ -54,5 +54,5 @@ def test_knn(contest, size, p):
         f"scikit-learn, {name}": (lambda *job, name=name: classic.knn_with_sklearn(*job, FRESH_ROWS, name), 15)
         for name in ("brute", "kd_tree")
     }
-    # A multiply-add in single precision counts as half of one in double.
-    contest("knn", 400, peers, 20, flops=2 * FRESH_ROWS * 2 * size * p, normals=2 * (FRESH_ROWS + size) * p)
+    draws = 2 * (FRESH_ROWS + size) * p * seconds_per_normal()
+    contest("knn", 400, peers, 20, flops=2 * FRESH_ROWS * 2 * size * p, bare=draws)

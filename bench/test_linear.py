@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from peers import linear
 from peers.gaussian import Model
-from racing import Side, assert_agree
+from racing import Side, assert_agree, seconds_per_normal
 
 import fastslp as fs
 
@@ -21,8 +21,8 @@ def test_fisher(race, size, p, few):
     source = fs.Gaussian.spherical(p, 3.76)
     peers = {"NumPy": Side(lambda: linear.fisher_with_numpy(Model(source, size), few), few)}
     job, flops = f"Fisher, N = {size}, p = {p}", 2 * size * p**2 + p**3 / 3
-    ours = curve(source, ["fisher"], [size], 8 * few)
-    assert_agree(*race(job, ours, peers, target=2, flops=flops, normals=2 * size * p, family="Fisher (aim 4.5)"))
+    ours, draws = curve(source, ["fisher"], [size], 8 * few), 2 * size * p * seconds_per_normal()
+    assert_agree(*race(job, ours, peers, target=2, flops=flops, bare=draws, family="Fisher (aim 4.5)"))
 
 
 @pytest.mark.parametrize(("size", "p", "many"), [(25, 20, 80_000), (100, 50, 12_000)])

@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 from peers import network
-from racing import DTYPES, Side
+from racing import DTYPES, Side, seconds_per_sigmoid
 
 import fastslp as fs
 from fastslp.rules import Network
@@ -29,12 +29,17 @@ def test_network(race, peer, precision, rows, hidden):
         }
     else:
         runs = {"MLPRegressor": partial(network.with_scikit_learn, X, targets, hidden, ITERATIONS)}
+    single = precision == "single"
+    # Each weight forwards and for its gradient, and each hidden unit's slope and share of the residual.
+    flops = (4 * trainer.shape.weights + 4 * hidden) / (1 + single)
     ours, theirs = race(
         f"Network, {precision}, {rows} rows, h = {hidden}, beside {peer}",
         Side(lambda: trainer.unstopped(start, part).training_mse[-1], units),
         {name: Side(run, units) for name, run in runs.items()},
         target=3 if peer == "JAX" else 10,
         unit="row and iteration",
+        flops=flops,
+        bare=(hidden + 1) * seconds_per_sigmoid(single, with_slope=False),
     )
     for mse in theirs.values():
         # JAX takes the same steps until rounding flips a sign. The other optimiser must at least not fit better.

@@ -1,7 +1,7 @@
 import pytest
 from peers import perceptron
 from peers.gaussian import Model
-from racing import DTYPES, Side, assert_agree
+from racing import DTYPES, Side, assert_agree, seconds_per_normal, seconds_per_sigmoid
 
 import fastslp as fs
 
@@ -23,9 +23,13 @@ def test_perceptron(race, precision, size, p, few):
         for name in ["lax.map"] + ["vmap"] * (p == 20)  # A batch of larger sets falls out of the cache.
         for form in forms
     }
-    n, flops = 2 * size, None
-    if precision == "double":
+    n, single = 2 * size, precision == "single"
+    if not single:
         peers["NumPy"] = Side(lambda: perceptron.with_numpy(model, few, STEP, ITERATIONS), few)
-        flops = ITERATIONS * 2 * n * min(n, 2 * p)  # By the Gram matrix or by the rows, whichever takes fewer.
+    # By the Gram matrix or by the rows, whichever takes fewer.
+    flops = min(n * n * (p + 2 * ITERATIONS), 4 * n * p * ITERATIONS) / (1 + single)
+    bare = n * (p * seconds_per_normal() + ITERATIONS * seconds_per_sigmoid(single, with_slope=True))
     family = f"Perceptron, {precision}"
-    assert_agree(*race(f"{family}, N = {size}, p = {p}", ours, peers, target=2.2, flops=flops, family=family))
+    assert_agree(
+        *race(f"{family}, N = {size}, p = {p}", ours, peers, target=2.2, flops=flops, bare=bare, family=family)
+    )
