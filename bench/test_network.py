@@ -29,15 +29,21 @@ def test_network(race, peer, precision, rows, hidden):
         }
     else:
         runs = {"MLPRegressor": partial(network.with_scikit_learn, X, targets, hidden, ITERATIONS)}
-    single = precision == "single"
+    single, repeats = precision == "single", 13500 // rows if peer == "JAX" else 1
+
+    def side(run):
+        """A run of under a millisecond would be timed with cold caches, as it is not within a cross-validation."""
+        return Side(lambda: [run() for _ in range(repeats)][-1], repeats * units)
+
     # Each weight forwards and for its gradient, and each hidden unit's slope and share of the residual.
     flops = (4 * trainer.shape.weights + 4 * hidden) / (1 + single)
     ours, theirs = race(
         f"Network, {precision}, {rows} rows, h = {hidden}, beside {peer}",
-        Side(lambda: trainer.unstopped(start, part).training_mse[-1], units),
-        {name: Side(run, units) for name, run in runs.items()},
+        side(lambda: trainer.unstopped(start, part).training_mse[-1]),
+        {name: side(run) for name, run in runs.items()},
         target=3 if peer == "JAX" else 10,
         unit="row and iteration",
+        family=f"Network, {precision}" if peer == "JAX" else None,
         flops=flops,
         bare=(hidden + 1) * seconds_per_sigmoid(single, with_slope=False),
     )

@@ -8,7 +8,7 @@ The weights are one padded vector: the hidden units and then the outputs, each a
 import math
 from typing import NamedTuple
 
-from ..base.compiling import helper, inlined, kernel
+from ..base.compiling import MANY_REGISTERS, helper, inlined, kernel
 from ..base.elementary import power_as_ratio
 from ..base.layout import LANES, Floats, Integers
 from ..base.vector import (
@@ -63,9 +63,10 @@ def _layer(powers: Floats, below: Floats, out: Floats) -> None:
         sums = splat_for(powers[at + fan], load_strip(out, 0, 0))
         for i in range(fan):
             sums += load_strip(below, i, 0) * powers[at + i]
-        store(out, unit, 0, sums)
-    for j in range(0, out.size, register_lanes(powers)):
-        store(out, 0, j, _logistic(load_register(out, 0, j)))
+        store(out, unit, 0, _logistic(sums) if MANY_REGISTERS else sums)
+    if not MANY_REGISTERS:  # A whole strip's logistic would spill.
+        for j in range(0, out.size, register_lanes(powers)):
+            store(out, 0, j, _logistic(load_register(out, 0, j)))
 
 
 @inlined
