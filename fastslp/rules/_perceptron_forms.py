@@ -11,7 +11,7 @@ from fastslp.rules._scatter import bounds_of
 from fastslp.rules._slices import slices
 from fastslp_kernels.base import layout
 from fastslp_kernels.base.vector import lanes_in_register
-from fastslp_kernels.rules import perceptron, perceptron_linear
+from fastslp_kernels.rules import perceptron, perceptron_lanes, perceptron_linear
 
 if TYPE_CHECKING:
     from fastslp.rules._perceptron import Perceptron
@@ -65,14 +65,11 @@ def _lane_entries(n: int, lanes: int) -> Integers:
 def in_lanes(state: perceptron.State, n: int, single: bool) -> perceptron.State:
     lanes = lanes_in_register(single)
 
-    def interleaved(values: Floats) -> Floats:
-        whole, rest = divmod(len(values), lanes)
-        groups: Floats = layout.empty(whole + bool(rest), values.shape[1], lanes, single=single)
-        groups[:whole] = values[: whole * lanes].reshape(whole, lanes, values.shape[1]).mT
-        groups[whole:] = 0
-        groups[whole:, :, :rest] = values[whole * lanes :].T
+    def interleaved(values: Floats, entries: Integers) -> Floats:
+        groups: Floats = layout.empty(-(-len(values) // lanes), entries.size, lanes, single=single)
+        perceptron_lanes.interleave(values, entries, groups)
         return groups.reshape(len(groups), -1)
 
-    tiles = interleaved(state.matrix.take(_lane_entries(n, lanes), axis=1))
-    scores = interleaved(state.scores[:, : layout.padded(n, 4)])
+    tiles = interleaved(state.matrix, _lane_entries(n, lanes))
+    scores = interleaved(state.scores, np.arange(layout.padded(n, 4)))
     return state._replace(matrix=tiles, unknowns=layout.zeros(*scores.shape, single=single), scores=scores)

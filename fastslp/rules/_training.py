@@ -112,16 +112,14 @@ class Training:
             room = layout.empty(3, length, single=single), layout.empty(4, length)
             perceptron_setup.curvatures(matrix, p, form, layout.pad(np.sqrt(shares), width), *room, rate)
             rate = 1 / np.where(rate > 1e-300, rate, 1)
-            if gram:
-                matrix *= rate.astype(matrix.dtype)[:, None]
         if gram:
-            matrix += 1
+            perceptron_setup.finish_grams(rate, matrix)
 
         scores = layout.zeros(count, width, single=single)
         if started:
             weights = layout.pad(self._start[:, :p])
             scores[:, :n] = scores_at(rows, weights) + self._start[:, p, None]
-        progress = np.tile([math.log(step) / 2, math.nan, math.nan], (count, 1))
+        progress = np.full((count, 3), [math.log(step) / 2, math.nan, math.nan])
         unknowns = layout.zeros(count, width, single=single) if gram else layout.pad(self._start, single=single)
         return perceptron.State(matrix, rate, unknowns, scores, progress)
 

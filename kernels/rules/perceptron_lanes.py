@@ -12,6 +12,17 @@ from .perceptron_tiles import add_multiples, add_products, four_registers, store
 from .unit import fill_updates, root_of_step
 
 
+@kernel
+def interleave(values: Floats, entries: Integers, out: Floats) -> None:
+    """out[group, k, lane] is entries[k] of that replicate's `values`. Spare lanes repeat the last replicate."""
+    lanes = register_lanes(out[0, 0])
+    for group in range(len(out)):
+        for k in range(entries.size):
+            at = max(entries[k], 0)
+            for lane in range(lanes):
+                out[group, k, lane] = values[max(min(group * lanes + lane, len(values) - 1), 0), at]
+
+
 @helper
 def _add_symmetric(tiles: Floats, v: Floats, out: Floats) -> None:
     """out += matrix v. For each four rows, `tiles` has their entries in every column up to the last of them."""

@@ -28,6 +28,14 @@ def fill_matrices(rows: Floats, p: int, form: int, columns: Floats, matrix: Floa
             add_gram(columns[: count * width], width, matrix[r])
 
 
+@kernel
+def finish_grams(rate: Floats, matrix: Floats) -> None:
+    """From XX' to rate XX' + 1."""
+    for r in range(len(matrix)):
+        for i in range(0, matrix.shape[1], LANES):
+            store(matrix, r, i, load(matrix, r, i) * rate[r] + 1.0)
+
+
 @helper
 def _largest_root(diagonal: Floats, squares: Floats, order: int) -> float:
     """The largest eigenvalue of a positive semi-definite tridiagonal matrix, trying eight values at a time."""
@@ -63,7 +71,7 @@ def curvatures(matrix: Floats, p: int, form: int, roots: Floats, products: Float
             current[i] = roots[i] * ((i * i * 0.6180339887498949 + 0.3) % 1 - 0.5)  # Any vector without a pattern.
         clear(previous)
         norm, order, squares[0] = math.sqrt(dot(current, current)), 0, 0.0
-        while order < min(LANCZOS_STEPS, 4 + (p if form == COLUMNS else width)):
+        while order < min(LANCZOS_STEPS, 4 + min(p, width)):
             for i in range(0, width, LANES):
                 store(current, i, load(current, i) * (1 / norm))
                 store(scaled, i, load(current, i) * load(roots, i))
