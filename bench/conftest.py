@@ -1,5 +1,6 @@
 """Times each job beside its peers, in turn and on one core, and prints the ratios."""
 
+import itertools
 import json
 import math
 import os
@@ -20,6 +21,8 @@ os.environ["JAX_ENABLE_X64"] = "1"
 STORED = Path(__file__).with_name("ratios.json")
 CPU = os.environ.get("NUMBA_CPU_NAME") or get_host_cpu_name()
 LEAST_SHARE = 0.7  # Of a stored ratio. Each side's time varies by up to 20% between runs.
+
+CLOSE_TARGET, CLOSE_ROUNDS = 5, 25  # A close race needs more rounds, for both sides to meet an undisturbed core.
 
 _ROWS, _LINES, _RATIOS = [], [], {}
 
@@ -57,17 +60,19 @@ def race(benchmark, request):
     Jobs of one `family` also get the geometric mean of their ratios.
     """
 
-    def run(job, ours, peers, *, target, unit="replicate", flops=None, bare=0, family=None, rounds=7):
+    def run(job, ours, peers, *, target, unit="replicate", flops=None, bare=0, family=None, rounds=None):
         answers = {name: side.run() for name, side in peers.items()}  # This compiles them, too.
         answer = ours.run()
-        seconds = dict.fromkeys(peers, math.inf)
+        seconds, turns = dict.fromkeys(peers, math.inf), itertools.count()
 
         def time_peers():
-            for name, side in peers.items():
+            hopeless = 2 * min(seconds.values()) if next(turns) >= 4 else math.inf
+            for name in [name for name in peers if seconds[name] <= hopeless]:
                 started = time.perf_counter()
-                side.run()
-                seconds[name] = min(seconds[name], (time.perf_counter() - started) / side.units)
+                peers[name].run()
+                seconds[name] = min(seconds[name], (time.perf_counter() - started) / peers[name].units)
 
+        rounds = rounds or (CLOSE_ROUNDS if 1 < target <= CLOSE_TARGET else 7)
         benchmark.pedantic(ours.run, setup=time_peers, rounds=rounds)
         own, best = benchmark.stats.stats.min / ours.units, min(seconds, key=seconds.get)
         share = flops / own / peak_flops() if flops else None

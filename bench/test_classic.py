@@ -55,4 +55,4 @@ def test_knn(contest, size, p):
         for name in ("brute", "kd_tree")
     }
     draws = 2 * (FRESH_ROWS + size) * p * seconds_per_normal()
-    contest("knn", 400, peers, 20, flops=2 * FRESH_ROWS * 2 * size * p, bare=draws)
+    contest("knn", 400, peers, 20, flops=2 * FRESH_ROWS * 2 * size * p, bare=draws, rounds=25)

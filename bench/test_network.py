@@ -45,7 +45,7 @@ def test_network(race, peer, precision, rows, hidden):
         unit="row and iteration",
         family=f"Network, {precision}" if peer == "JAX" else None,
         flops=flops,
-        bare=(hidden + 1) * seconds_per_sigmoid(single, with_slope=False),
+        bare=(hidden + 1) * seconds_per_sigmoid(single, with_slope=False) * (peer == "JAX"),
     )
     for mse in theirs.values():
         # JAX takes the same steps until rounding flips a sign. The other optimiser must at least not fit better.

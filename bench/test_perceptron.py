@@ -13,7 +13,7 @@ STEP, ITERATIONS = 1.0, 500
 def test_perceptron(race, precision, size, p, few):
     source = fs.Gaussian.named("C") if p == 20 else fs.Gaussian.spherical(p, 3.76)
     rule = fs.rules.Perceptron(activation="sigmoid", step=STEP, iterations=ITERATIONS, precision=precision)
-    model, many = Model(source, size), 16 * few
+    model, many = Model(source, size), 8 * few
     ours = Side(lambda: fs.learning_curve(source, [rule], [size], replicates=many, seed=1, workers=1)["error"], many)
     forms = ["rows", "columns"] + ["Gram by rows", "Gram by columns"] * (size < 2 * p)
     peers = {

@@ -22,7 +22,12 @@ def test_a_small_curve(race):
 
 
 def test_the_first_run(report, tmp_path):
-    empty_cache, started = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, time.perf_counter()
-    finished = python("-m", "fastslp", *README.split(), cwd=tmp_path, env=empty_cache)
-    report(f"The README's command with nothing compiled: {time.perf_counter() - started:.1f} s (aim 5).")
-    assert b"Compiling" in finished.stderr
+    seconds = []
+    for folder in (tmp_path / str(number) for number in range(7)):
+        folder.mkdir()
+        empty_cache, started = os.environ | {"NUMBA_CACHE_DIR": str(folder)}, time.perf_counter()
+        finished = python("-m", "fastslp", *README.split(), cwd=folder, env=empty_cache)
+        seconds.append(time.perf_counter() - started)
+        assert b"Compiling" in finished.stderr
+    best, median, worst = sorted(seconds)[::3]
+    report(f"The README's command with nothing compiled: {best:.1f} s (aim 5); median {median:.1f}, worst {worst:.1f}.")
