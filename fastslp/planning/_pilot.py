@@ -90,8 +90,7 @@ class Pilot:
 
     def why_no_whole_fit(self, learner: Learner) -> str:
         """Empty if the rule has a fit on all the rows."""
-        table = self.table
-        sets = table.sets(np.argsort(table.y, kind="stable")[None], tuple(table.class_sizes.tolist()), 0, 0)
+        sets = self.table.whole(seed=0)
         fit = learner.fit(sets)
         return "" if fit.status[0] == status.DONE else why_no_fit(learner, sets, fit, fit.status[0])
 
