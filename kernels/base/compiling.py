@@ -9,7 +9,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, NoReturn, TypeVar, cast
 
-from llvmlite.binding import Linkage
+from llvmlite.binding import Linkage, create_pass_builder, create_pipeline_tuning_options
 from numba import njit, types
 from numba.core import caching, codegen, compiler, config
 from numba.core.typed_passes import NopythonRewrites
@@ -50,7 +50,10 @@ class _KernelLibrary(_Library):
         for function in self.get_defined_functions():
             if function.linkage != Linkage.external:
                 function.linkage = Linkage.private
-        builder = self._codegen._pass_builder()
+        options = create_pipeline_tuning_options(speed_level=3)
+        # The loops are short, or unrolled by hand. LLVM's copies of them cost time to compile, and more to enter.
+        options.loop_unrolling, options.loop_vectorization, options.slp_vectorization = False, True, False
+        builder = create_pass_builder(self._codegen._tm, options)
         builder.getModulePassManager().run(self._final_module, builder)
 
 

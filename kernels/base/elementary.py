@@ -3,7 +3,7 @@
 import math
 
 from .compiling import inlined
-from .vector import Vector, as_floats, as_words, is_single, minimum, multiply_add, splat_for, where
+from .vector import Vector, as_floats, as_words, is_single, minimum, multiply_add, polynomial, splat_for, where
 
 ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, which is left in the low bits.
 # In two parts, of which the first has few enough bits to multiply exactly.
@@ -23,14 +23,6 @@ _TWO_TO_52_BITS = 0x4330000000000000
 
 
 @inlined
-def _series(x: Vector, terms: tuple[float, ...]) -> Vector:
-    value = x * terms[-1] + terms[-2]
-    for k in range(len(terms) - 3, -1, -1):
-        value = value * x + terms[k]
-    return value
-
-
-@inlined
 def _reduced(x: Vector) -> tuple[Vector, Vector]:
     """exp(x) = 2^k exp(r), with |r| at most log(2)/2. Returns r, and k as words to add to a float's."""
     x = minimum(709.0, x)
@@ -44,7 +36,7 @@ def exp_as_ratio(x: Vector) -> tuple[Vector, Vector]:
     """A numerator, and a denominator near 1, by Pade's formula: half the work, for a caller that divides anyway."""
     r, exponent = _reduced(x)
     square = r * r
-    even, odd = _series(square, _PADE_EVEN), _series(square, _PADE_ODD) * r
+    even, odd = polynomial(square, _PADE_EVEN), polynomial(square, _PADE_ODD) * r
     return where(x < -708.0, 0.0, as_floats(as_words(even + odd) + exponent)), even - odd
 
 
@@ -88,7 +80,7 @@ def log(x: Vector) -> Vector:
     power = as_floats((bits >> 52) | _TWO_TO_52_BITS) - (2.0**52 + 1023)
     m = as_floats((bits & 0xFFFFFFFFFFFFF) + _SQRT_HALF_BITS)
     s = (m - 1.0) / (m + 1.0)
-    return s * _series(s * s, _ATANH) + power * (_LOG2[0] + _LOG2[1])
+    return s * polynomial(s * s, _ATANH) + power * (_LOG2[0] + _LOG2[1])
 
 
 @inlined
@@ -96,7 +88,7 @@ def cosine_and_sine(turns: Vector) -> tuple[Vector, Vector]:
     """Of the angle 2 pi turns."""
     shifted = turns * 4.0 + ROUNDER
     r = turns * 4.0 - (shifted - ROUNDER)
-    cosine, sine = _series(r * r, _COSINE), r * _series(r * r, _SINE)
+    cosine, sine = polynomial(r * r, _COSINE), r * polynomial(r * r, _SINE)
     quadrant = as_words(shifted)
     upright = (quadrant & 1) == 0
     x = as_words(where(upright, cosine, sine)) ^ (((quadrant + 1) >> 1) << 63)

@@ -78,14 +78,17 @@ def _sized(lanes: Callable[[bool], int]) -> Callable[..., _VectorType]:
 _four_of, _register_of, _strip_of = _sized(lambda _: 4), _sized(lanes_in_register), _sized(lanes_in_strip)
 
 
+def _broadcast(builder: Any, scalar: Any, vector_type: Any) -> Any:
+    first = builder.insert_element(ir.Constant(vector_type, ir.Undefined), scalar, ir.IntType(32)(0))
+    return _shuffle(builder, first, first, [0] * vector_type.count)
+
+
 def _widen(context: Any, builder: Any, value: Any, given: types.Type, kind: _VectorType) -> Any:
     if isinstance(given, _VectorType) and {given.element, kind.element} == {_SINGLES, _FLOATS}:
         return (builder.fpext if kind.element == _FLOATS else builder.fptrunc)(value, kind.llvm)
     if isinstance(given, _VectorType | types.Array):
         return value
-    scalar = context.cast(builder, value, given, kind.element)
-    first = builder.insert_element(ir.Constant(kind.llvm, ir.Undefined), scalar, ir.IntType(32)(0))
-    return _shuffle(builder, first, first, [0] * kind.lanes)
+    return _broadcast(builder, context.cast(builder, value, given, kind.element), kind.llvm)
 
 
 def _declare(function: Any, result: Callable[..., types.Type | None]) -> None:
@@ -278,6 +281,15 @@ def maximum(builder: Any, a: Any, b: Any) -> Any:
 def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a b + c. With operators, LLVM does not fuse a product that two sums share."""
     return _llvm("fmuladd")(builder, a, b, c)
+
+
+@_primitive(lambda x, _: x)
+def polynomial(builder: Any, x: Any, terms: Any) -> Any:
+    """By Horner's rule, from a tuple of doubles that starts with the constant term."""
+    *lower, value = (_broadcast(builder, term, x.type) for term in cgutils.unpack_tuple(builder, terms))
+    for term in reversed(lower):
+        value = _fusable("fadd")(builder, _fusable("fmul")(builder, value, x), term)
+    return value
 
 
 @_primitive(_floats_for)
