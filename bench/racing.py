@@ -10,8 +10,10 @@ import numpy as np
 from numba import njit
 
 from fastslp_kernels.base import layout, philox
-from fastslp_kernels.base.vector import load_register, register_lanes, splat, store, total
+from fastslp_kernels.base.compiling import inlined
+from fastslp_kernels.base.vector import lanes_in_register, load_register, register_lanes, splat_for, store, total
 from fastslp_kernels.rules import network, unit
+from fastslp_kernels.rules.perceptron_tiles import add_products, four_registers
 
 ALL_CORES = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
 DTYPES = {"double": np.float64, "single": np.float32}
@@ -39,18 +41,24 @@ def _best(run, number=1):
 
 
 @njit
-def _multiply_adds(count, factor, term):
-    a, b, c, d, e, f = splat(1.0), splat(2.0), splat(3.0), splat(4.0), splat(5.0), splat(6.0)
+def _multiply_adds(count, values, factor, term):
+    """Twelve registers, each a chain of its own. With fewer, a core waits, and its peak seems lower than it is."""
+    a = four_registers(values, 0)
+    b, c, term = four_registers(values, 1), four_registers(values, 2), splat_for(term, a[0])
     for _ in range(count):
-        a, b, c = a * factor + term, b * factor + term, c * factor + term
-        d, e, f = d * factor + term, e * factor + term, f * factor + term
-    return total(a + b + c + d + e + f)
+        a, b, c = _advance(a, factor, term), _advance(b, factor, term), _advance(c, factor, term)
+    return total(add_products(add_products(term, a, b), c, c))
+
+
+@inlined
+def _advance(four, factor, term):
+    return four[0] * factor + term, four[1] * factor + term, four[2] * factor + term, four[3] * factor + term
 
 
 @functools.cache
 def peak_flops():
-    count = 5_000_000
-    return 2 * 6 * layout.LANES * count / _best(lambda: _multiply_adds(count, 0.5, 1.0))
+    count, values = 2_000_000, np.arange(64.0)
+    return 2 * 12 * lanes_in_register(False) * count / _best(lambda: _multiply_adds(count, values, 0.5, 1.0))
 
 
 @functools.cache
