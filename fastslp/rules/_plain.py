@@ -70,11 +70,11 @@ class Fisher(Light):
 def quick_fisher(sets: Sets) -> tuple[Planes, Floats]:
     """Fisher's weights, left pending where S may be singular, and the midpoint of the class means."""
     planes, midpoint = Planes.blank(sets), layout.empty(len(sets), sets.width)
-    room = layout.empty(sets.n, sets.width), layout.empty(sets.width, sets.width)
-    weights = planes.weights.reshape(len(sets), -1)
-    if sets.p <= _MOST_IN_LANES:
-        system = layout.zeros(sets.p + 1, sets.p, layout.LANES)
-        fisher.well_conditioned_in_lanes(*sets.supply, sets.counts[0], system, midpoint, *room, weights, planes.status)
+    centred = sets.undrawn.room[0] if sets.undrawn else layout.empty(sets.n, sets.width)  # In place, if it may be.
+    found, split, p = (planes.weights.reshape(len(sets), -1), planes.status), sets.counts[0], sets.p
+    if p <= _MOST_IN_LANES:
+        system, each = layout.empty(p + 1, p, layout.LANES), layout.zeros(layout.LANES, p + 1, sets.width)
+        fisher.well_conditioned_in_lanes(*sets.supply, split, system, midpoint, centred, each, *found)
     else:
-        fisher.well_conditioned(*sets.supply, sets.counts[0], sets.p, midpoint, *room, weights, planes.status)
+        fisher.well_conditioned(*sets.supply, split, p, midpoint, centred, layout.empty(p, sets.width), *found)
     return planes, midpoint

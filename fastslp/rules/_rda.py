@@ -15,6 +15,7 @@ from fastslp.rules._planes import Planes, class_means, keep_best, through_midpoi
 from fastslp.rules._rule import Rule
 from fastslp.rules._slices import gram_room, slices
 from fastslp_kernels.base import layout, status
+from fastslp_kernels.base.vector import WIDE
 from fastslp_kernels.rules import ridge
 
 # In units of tr(S)/p. The coarse lower end serves features of very unequal scale.
@@ -124,7 +125,7 @@ class _Factored:
         self.bands = layout.pad(bands.transpose(1, 2, 0))
 
     def solve(self, ridges: Floats, weights: Floats) -> None:
-        room = layout.empty(2, self.bases.shape[2]), layout.empty(self.order, layout.LANES)
+        room = layout.empty(2, self.bases.shape[2]), layout.empty(self.order, WIDE)
         form = self.centred, self.bases, self.bands, self.orders
         ridge.solve_ridges(self.p, self.difference, *form, ridges, *room, weights)
 
@@ -134,12 +135,13 @@ class _FactoredInLanes(_Factored):
         order, places = self.order, layout.padded(len(sets))
         self.mirrors = layout.empty(places // layout.LANES, order * (order + 3) // 2, layout.LANES)
         self.bands = layout.empty(2, order, places)
-        room = *gram_room(sets, 2), layout.zeros(order + 1, order, layout.LANES)
+        each = layout.zeros(layout.LANES, order + 1, layout.padded(order))
+        room = gram_room(sets, 0)[0], each, layout.empty(order + 1, order, layout.LANES)
         found = self.centred, self.mirrors, self.bands, self.traces
         ridge.tridiagonalise_in_lanes(sets.rows, sets.counts[0], sets.p, self.difference, *room, *found)
 
     def solve(self, ridges: Floats, weights: Floats) -> None:
-        room = np.empty(self.order), layout.empty(2, self.order, layout.LANES)
+        room = layout.empty(layout.LANES, layout.padded(self.order)), layout.empty(self.order, WIDE)
         form = self.centred, self.mirrors, self.bands
         ridge.solve_ridges_in_lanes(self.p, self.difference, *form, ridges, *room, weights)
 
@@ -150,21 +152,20 @@ def _factored(sets: Sets) -> _Factored:
 
 
 def _solve_all(sets: Sets, ridges: Floats) -> Planes:
-    planes = Planes.blank(sets, planes=ridges.shape[1])
-    _factored(sets).solve(layout.pad(ridges.T), planes.weights)
-    return planes
+    weights = layout.empty(*ridges.shape, sets.width)
+    _factored(sets).solve(layout.pad(ridges.T), weights)
+    return Planes(weights, np.empty(ridges.shape), np.full(len(sets), status.DONE, np.int8))
 
 
 def _finish(planes: Planes, sets: Sets, ridges: Floats, traces: Floats) -> None:
-    """Solves again, without squaring the rows, where a ridge [replicate, version] is small, and goes from A to S."""
+    """Solves again, without squaring the rows, where a ridge [replicate, version] is small."""
     small = (ridges < _SMALL_RIDGE * traces[:, None]) & (ridges > 0)
     for version in np.unique(np.flatnonzero(small) % small.shape[1]):
         own, again = small[:, version], Planes.blank(sets)
         again.status[own] = status.PENDING
         solve_pending(again, sets, sets.counts[0], class_means(sets)[0], ridges[:, version].copy())
-        planes.weights[own, version] = again.weights[own, 0]
+        planes.weights[own, version] = again.weights[own, 0] * (sets.n - 2)
         planes.status = np.maximum(planes.status, again.status)
-    planes.weights *= sets.n - 2
 
 
 def _fixed(sets: Sets, given: Sequence[float]) -> Planes:
@@ -194,8 +195,6 @@ def _shrunken(sets: Sets) -> Planes:
 def _best(sets: Sets) -> Planes:
     traces = _factored(sets).traces
     ridges = np.where(traces > 0, traces / sets.p, 1.0)[:, None] * _ORACLE_GRID
-    planes = _solve_all(sets, ridges)
-    planes.weights *= sets.n - 2
-    planes, _, best = keep_best(through_midpoint(planes, sets), sets)
+    planes, _, best = keep_best(through_midpoint(_solve_all(sets, ridges), sets), sets)
     planes.extras["ridge"] = ridges[np.arange(len(sets)), best] / (sets.n - 2)
     return planes

@@ -32,6 +32,12 @@ class Contamination(NamedTuple):
     scale: float = 10.0
 
 
+def _room_for(count: int, n: int, width: int) -> tuple[Floats, Floats]:
+    """What the drawing kernels take, and the rows in it."""
+    flat: Floats = layout.empty(count * n * width + drawing.spare_room(n, width))
+    return flat, flat[: count * n * width].reshape(count, n, width)
+
+
 class Sampler:
     def __init__(self, means: Floats, covariances: list[Covariance], contamination: Contamination):
         self.p, self.means, self.contamination = means.shape[1], layout.pad(means), contamination
@@ -54,10 +60,10 @@ class Sampler:
             other = 1 + (chance[:, :n] / (swap or 1) * (len(counts) - 1)).astype(np.int64)
             origins = (origins + np.where(chance[:, :n] < swap, other, 0)) % len(counts)
 
-        flat: Floats = layout.empty(count * n * width + philox.BATCH)
-        rows = flat[: -philox.BATCH].reshape(count, n, width)
+        flat, rows = _room_for(count, n, width)
         means = self.means if self.is_diagonal and not self.blocks else layout.zeros(*self.means.shape)
-        drawing.draw_diagonal(stream_key(seed, purpose, counts), first, origins, means, self.scales, self.p, flat)
+        key = stream_key(seed, purpose, counts)
+        drawing.draw_diagonal(key, first, count, origins, means, self.scales, self.p, flat)
         if outliers:
             far = chance[:, n : 2 * n] < outliers
             rows[far] = means[origins[far]] + scale * (rows[far] - means[origins[far]])
@@ -72,10 +78,10 @@ class Sampler:
     def undrawn(self, counts: Counts, seed: int, first: int, count: int) -> Undrawn:
         """Of a clean model without blocks."""
         origin, width = labels_of(counts), self.means.shape[1]
-        flat, work = layout.empty(origin.size * width + philox.BATCH), layout.empty(drawing.RUN, width)
+        (flat, room), work = _room_for(1, origin.size, width), layout.empty(drawing.RUN, width)
         offsets, roots = (self.means, np.empty((0, 0, 0))) if self.is_diagonal else (0 * self.scales, self.roots)
         drawn = stream_key(seed, "rows", counts), first, origin, offsets, self.scales, self.p, flat
-        recipe, room = drawing.Recipe(*drawn, self.means, roots, work), flat[: -philox.BATCH].reshape(1, -1, width)
+        recipe = drawing.Recipe(*drawn, self.means, roots, work)
         return Undrawn(room, recipe, lambda: self.draw(counts, seed, first, count))
 
     def law(self, weights: Floats, bias: Floats, pair: list[int]) -> Law:
@@ -86,14 +92,14 @@ class Sampler:
         spread = scoring.diagonal_spreads if self.is_diagonal else scoring.correlated_spreads
         for root, out in zip(roots, spreads, strict=True):
             spread(self.blocks.times_root(flat.copy(), self.p) if self.blocks else flat, root, work, out)
-        errors, means = np.empty((bias.size, 2)), self.means[pair]
+        errors, means = layout.empty(2, layout.padded(bias.size)), self.means[pair]
         scoring.gaussian_errors(flat, bias.ravel(), means, spreads, errors)
 
         def normal() -> tuple[Floats, Floats]:
             centres = (flat[:, None] * means).sum(axis=2) + bias.reshape(-1, 1)
-            return centres.reshape(shape), np.broadcast_to(spreads.T, errors.shape).reshape(shape)
+            return centres.reshape(shape), np.broadcast_to(spreads.T, centres.shape).reshape(shape)
 
-        return Law(errors.reshape(shape), normal)
+        return Law(errors[:, : bias.size].T.reshape(shape), normal)
 
 
 class GaussianSource(Source):

@@ -1,4 +1,4 @@
-"""exp, 2^t, log, sine and cosine of vectors, good to a few units in the last place. Only 2^t takes singles."""
+"""exp, 2^t, log, sine, cosine and erfc of vectors, good to a few units in the last place. Only 2^t takes singles."""
 
 import math
 
@@ -17,6 +17,13 @@ _SINGLE_POWER = (25.03910661743867, 8.677838816620016)
 _ATANH = tuple(2 / (2 * k + 1) for k in range(10))
 _SINE = tuple((-1) ** k * (math.pi / 2) ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(8))
 _COSINE = tuple((-1) ** k * (math.pi / 2) ** (2 * k) / math.factorial(2 * k) for k in range(9))
+# erfc(x) = exp(-x^2) (1 - u) (1 + u P(u - 1/2)), with u = x / (x + 4). P is a Chebyshev fit for x up to 27.
+_ERFC = (
+    *(-1.4520021694997547, 1.927455609918625, -2.3084938153065346, 2.4535723053612655, -2.2603319077406465),
+    *(1.73648881947154, -1.0287691590282033, 0.3698549156167461, 0.0426332004982072, -0.15719226857218754),
+    *(0.0813991788072987, 0.01826601427967347, -0.04399158772687246, 0.010632159919604228, 0.017240420295530995),
+    *(-0.010462220307391319, -0.006554279876209523, 0.005531115862177523, 0.002651561431101205, -0.0008272507858395544),
+)
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 ONE_BITS = 0x3FF0000000000000
 _TWO_TO_52_BITS = 0x4330000000000000
@@ -70,6 +77,16 @@ def exp(x: Vector) -> Vector:
     high = ((r * c[12] + c[11]) * r + c[10]) * square + (r * c[9] + c[8])
     value = (high * fourth + middle) * fourth + low
     return where(x < -708.0, 0.0, as_floats(as_words(value) + exponent))
+
+
+@inlined
+def erfc(x: Vector) -> Vector:
+    """Zero above 26.6. In the far tail it is as good as x itself, whose rounding costs x^2 units in the last place."""
+    size = minimum(27.0, abs(x))
+    inverse = 1.0 / (size + 4.0)
+    u = size * inverse
+    tail = exp(-size * size) * (4.0 * inverse) * (1.0 + u * polynomial(u - 0.5, _ERFC))
+    return where(x < 0.0, 2.0 - tail, tail)
 
 
 @inlined

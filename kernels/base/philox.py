@@ -6,8 +6,9 @@ in the stream is the low two, so any part of any stream can be made without the 
 
 from .compiling import helper, inlined, kernel
 from .elementary import ONE_BITS, cosine_and_sine, log
+from .gathering import load_apart, store_apart
 from .layout import LANES, Floats
-from .vector import Vector, as_floats, lane_numbers, load, splat_word, sqrt, store
+from .vector import WIDE, Vector, as_floats, lane_numbers, splat_word, sqrt, store, wide_lane_numbers
 
 BATCH = 2 * LANES  # Lengths and positions are multiples of this.
 _LOW = 0xFFFFFFFF
@@ -49,8 +50,9 @@ def fill_uniform(out: Floats, key: int, replicate: int, substream: int, position
 @inlined
 def _store_polar(high: Vector, low: Vector, out: Floats, i: int) -> None:
     """Two uniforms from 64 bits, as midpoints: 40 bits for a radius, and 24 for an angle."""
-    store(out, i, as_floats(((high & _LOW) << 20) | ((low & 0xFF000000) >> 12) | ONE_BITS) - (1 - 2.0**-41))
-    store(out, i + LANES, as_floats(((low & 0xFFFFFF) << 28) | ONE_BITS) - (1 - 2.0**-25))
+    radius = as_floats(((high & _LOW) << 20) | ((low & 0xFF000000) >> 12) | ONE_BITS) - (1 - 2.0**-41)
+    store_apart(out, i, 2 * BATCH, radius)
+    store_apart(out, i + LANES, 2 * BATCH, as_floats(((low & 0xFFFFFF) << 28) | ONE_BITS) - (1 - 2.0**-25))
 
 
 @helper
@@ -59,21 +61,17 @@ def fill_normal(out: Floats, key: int, replicate: int, substream: int, position:
 
     The position's top bit is set, so these are independent of the same stream's uniforms.
     """
-    # Three short loops overlap their iterations better than one long one.
-    for i in range(-(position & BATCH), out.size, 2 * BATCH):
-        counter = lane_numbers() + ((position + i) >> 2)
-        a, b, c, d = philox(counter, (counter >> 32) | 2**31, splat_word(replicate), splat_word(substream), key)
-        if i >= 0:
-            _store_polar(a, b, out, i)
-        if i + BATCH < out.size:
-            _store_polar(c, d, out, i + BATCH)
-    for i in range(0, out.size, BATCH):
-        store(out, i, log(load(out, i)) * -2.0)
-    for i in range(0, out.size, BATCH):
-        radius = sqrt(load(out, i))
-        cosine, sine = cosine_and_sine(load(out, i + LANES))
-        store(out, i, radius * cosine)
-        store(out, i + LANES, radius * sine)
+    for i in range(-(position & BATCH), out.size, 4 * WIDE):
+        counter = wide_lane_numbers() + ((position + i) >> 2)
+        zero = counter & 0
+        a, b, c, d = philox(counter, (counter >> 32) | 2**31, zero + replicate, zero + substream, key)
+        _store_polar(a, b, out, i)
+        _store_polar(c, d, out, i + BATCH)
+    for i in range(0, out.size, 2 * WIDE):
+        radius = sqrt(log(load_apart(out, i, BATCH)) * -2.0)
+        cosine, sine = cosine_and_sine(load_apart(out, i + LANES, BATCH))
+        store_apart(out, i, BATCH, radius * cosine)
+        store_apart(out, i + LANES, BATCH, radius * sine)
 
 
 @kernel

@@ -7,8 +7,8 @@ Floats are single if they come from a float32 array, so one kernel serves both p
 a double one, the result is double.
 
 Eight doubles take two registers of AVX2, and eight singles half of one of AVX-512. A loop that must fill the
-registers in both precisions takes another width: one register, or a strip of 256 bytes. The operands of an operator
-must be equally wide.
+registers in both precisions takes another width: one register, four, or a strip of 256 bytes. The operands of an
+operator must be equally wide.
 """
 
 import functools
@@ -43,7 +43,12 @@ def lanes_in_strip(single: bool) -> int:
     return 64 if single else 32
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+# Doubles in four registers. An operator then gives four instructions that do not wait for each other, where a core
+# cannot look far enough ahead to overlap the iterations of a loop.
+WIDE = 4 * lanes_in_register(single=False)
+
+
+class VectorType(types.Type):  # type: ignore[misc]
     def __init__(self, element: types.Type, lanes: int = LANES) -> None:
         self.element, self.lanes = element, lanes
         super().__init__(f"Vector({element}, {lanes})")
@@ -53,42 +58,43 @@ class _VectorType(types.Type):  # type: ignore[misc]
         return ir.VectorType(_LLVM[self.element], self.lanes)
 
 
-@register_model(_VectorType)
+@register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: _VectorType) -> None:
+    def __init__(self, manager: Any, kind: VectorType) -> None:
         super().__init__(manager, kind, kind.llvm)
 
 
-def _shuffle(builder: Any, a: Any, b: Any, lanes: Sequence[int]) -> Any:
+def shuffle(builder: Any, a: Any, b: Any, lanes: Sequence[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes)))
 
 
-def _floats_for(*given: types.Type) -> _VectorType:
+def _floats_for(*given: types.Type) -> VectorType:
     """As wide as the vectors. The precision is that of the array, or else of the vectors, or of the first scalar."""
-    vectors = [kind for kind in given if isinstance(kind, _VectorType)]
+    vectors = [kind for kind in given if isinstance(kind, VectorType)]
     elements = {given[0].dtype} if isinstance(given[0], types.Array) else {kind.element for kind in vectors}
     is_single = {given[0], *elements} & {_SINGLES, _HALF_WORDS} and _FLOATS not in elements
-    return _VectorType(_SINGLES if is_single else _FLOATS, vectors[0].lanes if vectors else LANES)
+    return VectorType(_SINGLES if is_single else _FLOATS, vectors[0].lanes if vectors else LANES)
 
 
-def _sized(lanes: Callable[[bool], int]) -> Callable[..., _VectorType]:
-    return lambda array, *_: _VectorType(array.dtype, lanes(array.dtype == _SINGLES))
+def _sized(lanes: Callable[[bool], int]) -> Callable[..., VectorType]:
+    return lambda array, *_: VectorType(array.dtype, lanes(array.dtype == _SINGLES))
 
 
 _four_of, _register_of, _strip_of = _sized(lambda _: 4), _sized(lanes_in_register), _sized(lanes_in_strip)
+_wide_of = _sized(lambda _: WIDE)
 
 
-def _broadcast(builder: Any, scalar: Any, vector_type: Any) -> Any:
+def broadcast(builder: Any, scalar: Any, vector_type: Any) -> Any:
     first = builder.insert_element(ir.Constant(vector_type, ir.Undefined), scalar, ir.IntType(32)(0))
-    return _shuffle(builder, first, first, [0] * vector_type.count)
+    return shuffle(builder, first, first, [0] * vector_type.count)
 
 
-def _widen(context: Any, builder: Any, value: Any, given: types.Type, kind: _VectorType) -> Any:
-    if isinstance(given, _VectorType) and {given.element, kind.element} == {_SINGLES, _FLOATS}:
+def _widen(context: Any, builder: Any, value: Any, given: types.Type, kind: VectorType) -> Any:
+    if isinstance(given, VectorType) and {given.element, kind.element} == {_SINGLES, _FLOATS}:
         return (builder.fpext if kind.element == _FLOATS else builder.fptrunc)(value, kind.llvm)
-    if isinstance(given, _VectorType | types.Array):
+    if isinstance(given, VectorType | types.Array):
         return value
-    return _broadcast(builder, context.cast(builder, value, given, kind.element), kind.llvm)
+    return broadcast(builder, context.cast(builder, value, given, kind.element), kind.llvm)
 
 
 def _declare(function: Any, result: Callable[..., types.Type | None]) -> None:
@@ -105,15 +111,15 @@ def _declare(function: Any, result: Callable[..., types.Type | None]) -> None:
 
 
 def _operator(functions: list[Any], emitters: dict[types.Type, Emit], element: types.Type | None = None) -> None:
-    def kind_of(*given: types.Type) -> _VectorType | None:
-        vectors = {kind for kind in given if isinstance(kind, _VectorType)}
-        vectors -= {_VectorType(_SINGLES, kind.lanes) for kind in vectors if kind.element == _FLOATS}
+    def kind_of(*given: types.Type) -> VectorType | None:
+        vectors = {kind for kind in given if isinstance(kind, VectorType)}
+        vectors -= {VectorType(_SINGLES, kind.lanes) for kind in vectors if kind.element == _FLOATS}
         kind = vectors.pop() if len(vectors) == 1 else None
         return kind if kind and _DOUBLED.get(kind.element, kind.element) in emitters else None
 
-    def result(*given: types.Type) -> _VectorType | None:
+    def result(*given: types.Type) -> VectorType | None:
         kind = kind_of(*given)
-        return kind and _VectorType(element or kind.element, kind.lanes)
+        return kind and VectorType(element or kind.element, kind.lanes)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = kind_of(*signature.args)
@@ -124,7 +130,7 @@ def _operator(functions: list[Any], emitters: dict[types.Type, Emit], element: t
 
     for function in functions:
         _declare(function, result)
-        for given in [(_VectorType,), (_VectorType,) * 2, (_VectorType, types.Number), (types.Number, _VectorType)]:
+        for given in [(VectorType,), (VectorType,) * 2, (VectorType, types.Number), (types.Number, VectorType)]:
             lower_builtin(function, *given)(lower)
 
 
@@ -221,6 +227,17 @@ def load_strip(builder: Any, address: Any) -> Any:
     return _load(builder, address)
 
 
+@_primitive(_wide_of, _wide_of)
+def load_wide(builder: Any, address: Any) -> Any:
+    return _load(builder, address)
+
+
+@_primitive(lambda a: VectorType(a.element, WIDE))
+def repeated(builder: Any, a: Any) -> Any:
+    """Eight numbers, over and over, in a wide vector."""
+    return shuffle(builder, a, a, [i % LANES for i in range(WIDE)])
+
+
 @_primitive(types.int64, _register_of)
 def register_lanes(_: Any, address: Any) -> Any:
     """register_lanes(array): a constant."""
@@ -250,14 +267,19 @@ def is_single(_: Any, a: Any) -> Any:
     return ir.IntType(1)(_is_single(a.type))
 
 
-@_primitive(_VectorType(_WORDS), _VectorType(_WORDS))
+@_primitive(VectorType(_WORDS), VectorType(_WORDS))
 def splat_word(_: Any, value: Any) -> Any:
     return value
 
 
-@_primitive(_VectorType(_WORDS))
+@_primitive(VectorType(_WORDS))
 def lane_numbers(_: Any) -> Any:
-    return ir.Constant(_VectorType(_WORDS).llvm, list(range(LANES)))
+    return ir.Constant(VectorType(_WORDS).llvm, list(range(LANES)))
+
+
+@_primitive(VectorType(_WORDS, WIDE))
+def wide_lane_numbers(_: Any) -> Any:
+    return ir.Constant(VectorType(_WORDS, WIDE).llvm, list(range(WIDE)))
 
 
 @_primitive(_floats_for, _floats_for)
@@ -286,7 +308,7 @@ def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
 @_primitive(lambda x, _: x)
 def polynomial(builder: Any, x: Any, terms: Any) -> Any:
     """By Horner's rule, from a tuple of doubles that starts with the constant term."""
-    *lower, value = (_broadcast(builder, term, x.type) for term in cgutils.unpack_tuple(builder, terms))
+    *lower, value = (broadcast(builder, term, x.type) for term in cgutils.unpack_tuple(builder, terms))
     for term in reversed(lower):
         value = _fusable("fadd")(builder, _fusable("fmul")(builder, value, x), term)
     return value
@@ -297,7 +319,7 @@ def sqrt(builder: Any, a: Any) -> Any:
     return _llvm("sqrt")(builder, a)
 
 
-@_primitive(lambda a: _VectorType(_HALF_WORDS if a.element == _SINGLES else _WORDS, a.lanes))
+@_primitive(lambda a: VectorType(_HALF_WORDS if a.element == _SINGLES else _WORDS, a.lanes))
 def as_words(builder: Any, a: Any) -> Any:
     return builder.bitcast(a, ir.VectorType(_LLVM[_HALF_WORDS if _is_single(a.type) else _WORDS], a.type.count))
 
@@ -315,29 +337,31 @@ def lane(builder: Any, a: Any, number: Any) -> Any:
 @_primitive(_floats_for, _floats_for)
 def fold(builder: Any, a: Any, b: Any) -> Any:
     """The sums of neighbouring lanes, a's and then b's. Three levels of folds total eight vectors at once."""
-    even, odd = (_shuffle(builder, a, b, list(range(first, 2 * LANES, 2))) for first in (0, 1))
+    even, odd = (shuffle(builder, a, b, list(range(first, 2 * LANES, 2))) for first in (0, 1))
     return builder.fadd(even, odd)
 
 
-def _parts(builder: Any, a: Any, lanes: int) -> list[Any]:
-    return [_shuffle(builder, a, a, range(first, first + lanes)) for first in range(0, a.type.count, lanes)]
+def parts_of(builder: Any, a: Any, lanes: int) -> list[Any]:
+    return [shuffle(builder, a, a, range(first, first + lanes)) for first in range(0, a.type.count, lanes)]
 
 
 @_primitive(lambda sums, _: sums)
 def add_parts(builder: Any, sums: Any, wider: Any) -> Any:
     """Adds to `sums` each part of `wider` that is as wide as it."""
-    return functools.reduce(functools.partial(_fusable("fadd"), builder), _parts(builder, wider, sums.type.count), sums)
+    return functools.reduce(
+        functools.partial(_fusable("fadd"), builder), parts_of(builder, wider, sums.type.count), sums
+    )
 
 
-@_primitive(lambda a, *_: _VectorType(a.element, 4))
+@_primitive(lambda a, *_: VectorType(a.element, 4))
 def four_totals(builder: Any, *vectors: Any) -> Any:
     """A vector of four lanes, with the total of each of four vectors."""
 
     def join(a: Any, b: Any, first: Sequence[int], second: Sequence[int]) -> Any:
-        return builder.fadd(_shuffle(builder, a, b, first), _shuffle(builder, a, b, second))
+        return builder.fadd(shuffle(builder, a, b, first), shuffle(builder, a, b, second))
 
     def four(a: Any) -> Any:
-        return a if a.type.count == 4 else four(builder.fadd(*_parts(builder, a, a.type.count // 2)))
+        return a if a.type.count == 4 else four(builder.fadd(*parts_of(builder, a, a.type.count // 2)))
 
     a, b, c, d = map(four, vectors)
     # These shuffles take one instruction each.
@@ -348,7 +372,7 @@ def four_totals(builder: Any, *vectors: Any) -> Any:
 def _across(builder: Any, a: Any, join: Emit) -> Any:
     lanes = distance = a.type.count
     while distance := distance // 2:
-        a = join(builder, a, _shuffle(builder, a, a, [i ^ distance for i in range(lanes)]))
+        a = join(builder, a, shuffle(builder, a, a, [i ^ distance for i in range(lanes)]))
     return builder.extract_element(a, ir.IntType(32)(0))
 
 

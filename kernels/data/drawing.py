@@ -27,30 +27,43 @@ class Recipe(NamedTuple):
     work: Floats
 
 
+def spare_room(n: int, width: int) -> int:
+    """What drawing needs after the last row."""
+    return min(n * width, max(_DRAWN, BATCH * width)) + 2 * BATCH
+
+
 @helper
 def _draw(key: int, replicate: int, origin: Integers, means: Floats, scales: Floats, p: int, out: Floats) -> None:
-    """A run's z is drawn where its rows will be, so that the wait for memory passes during the arithmetic."""
+    """A run's z is drawn where the next run's rows will be, so the wait for memory passes during the arithmetic."""
     width = means.shape[1]
     step = max(1, _DRAWN // (BATCH * width)) * BATCH
     for start in range(0, origin.size, step):
-        count, run = min(step, origin.size - start), out[start * width :]
-        fill_normal(run[: (count * p + BATCH - 1) & -BATCH], key, replicate, 0, start * p)
-        store(run, count * p, 0.0)  # The last row's padding is made from these.
-        i, j = count - 1, width - LANES
-        while i >= 0:  # From the end, and in one loop, as a row is too short to pay for its own.
-            k = origin[start + i]
-            store(run, i * width + j, load(run, i * p + j) * load(scales, k, j) + load(means, k, j))
-            i, j = (i, j - LANES) if j else (i - 1, width - LANES)
+        end = min(start + step, origin.size)
+        z = out[end * width :]
+        fill_normal(z[: ((end - start) * p + BATCH - 1) & -BATCH], key, replicate, 0, start * p)
+        store(z, (end - start) * p, 0.0)  # The last row's padding is made from these.
+        first = stop = start
+        while first < end:
+            k = origin[first]
+            while stop < end and origin[stop] == k:
+                stop += 1
+            for j in range(0, width, LANES):
+                scale, mean = load(scales, k, j), load(means, k, j)
+                for i in range(first, stop):
+                    store(out, i * width + j, load(z, (i - start) * p + j) * scale + mean)
+            first = stop
 
 
 @kernel
-def draw_diagonal(key: int, first: int, origins: Integers, means: Floats, scales: Floats, p: int, out: Floats) -> None:
+def draw_diagonal(
+    key: int, first: int, count: int, origins: Integers, means: Floats, scales: Floats, p: int, out: Floats
+) -> None:
     """Row i of replicate r is means[k] + scales[k] z, for k = origins[r, i]. A single row of `origins` serves all.
 
-    `out` is [replicate, n, padded p] made flat, and has BATCH numbers to spare.
+    `out` is [count, n, padded p] made flat, and then `spare_room`.
     """
     size = origins.shape[1] * means.shape[1]
-    for r in range((out.size - BATCH) // size):
+    for r in range(count):
         _draw(key, first + r, origins[r % len(origins)], means, scales, p, out[r * size :])
 
 

@@ -4,9 +4,10 @@ import math
 
 from ..base import status
 from ..base.compiling import helper, kernel
+from ..base.elementary import erfc
 from ..base.layout import LANES, Codes, Floats, Integers
 from ..base.vector import load, splat, store, total, where
-from ..linalg.algebra import add_product, clear_matrix, dot, length
+from ..linalg.algebra import add_product, clear_matrix, length, project
 
 GROUP = 16  # Hyperplanes scored at a time.
 
@@ -50,14 +51,18 @@ def correlated_spreads(weights: Floats, transposed_root: Floats, work: Floats, o
 
 @kernel
 def gaussian_errors(weights: Floats, bias: Floats, means: Floats, spreads: Floats, out: Floats) -> None:
-    """Raudys' Eq 10, by class. `spreads` has a row for each class, or one for both."""
-    for h in range(len(weights)):
+    """Raudys' Eq 10. `spreads` has a row for each class, or one for both. `out` is [class, padded hyperplanes]."""
+    for start in range(0, len(weights), 4 * GROUP):
+        stop = min(start + 4 * GROUP, len(weights))
         for k in range(2):
-            score, spread = dot(weights[h], means[k]) + bias[h], spreads[k % len(spreads), h]
-            if spread == 0 and score == 0:
-                out[h, k] = k
-            else:
-                out[h, k] = 0.5 * math.erfc((2 * k - 1) * score / (spread * math.sqrt(2.0)))
+            own, spread = out[k, start:], spreads[k % len(spreads), start:]
+            project(weights[start:stop], means[k], own)
+            for h in range(stop - start):
+                score = own[h] + bias[start + h]
+                # A point on the hyperplane is given to the first class.
+                own[h] = (2 * k - 1) * (-1.0 if score == spread[h] == 0 else score) / (spread[h] * math.sqrt(2.0))
+            for h in range(0, stop - start, LANES):
+                store(own, h, 0.5 * erfc(load(own, h)))
 
 
 @helper

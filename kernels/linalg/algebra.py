@@ -5,9 +5,11 @@ They stand in for BLAS, whose calls cost more than these small sums, and whose r
 
 import math
 
-from ..base.compiling import MANY_REGISTERS, helper, inlined
+from ..base.compiling import helper, inlined
+from ..base.gathering import transpose_block
 from ..base.layout import LANES, Floats
 from ..base.vector import Vector, fold, greatest, load, maximum, splat, splat_for, store, total
+from .tiles import MOST_VECTORS, add_tile
 
 Four = tuple[Vector, Vector, Vector, Vector]
 
@@ -37,6 +39,9 @@ def dot(a: Floats, b: Floats) -> float:
 @helper
 def length(v: Floats) -> float:
     """|v|, without overflow or underflow on the way."""
+    plain = dot(v, v)
+    if 1e-270 < plain < math.inf:
+        return math.sqrt(plain)
     most, squares = splat(0.0), splat(0.0)
     for j in range(0, v.size, LANES):
         most = maximum(most, abs(load(v, j)))
@@ -59,12 +64,17 @@ def add_scaled(factor: float, v: Floats, out: Floats) -> None:
         store(out, j, load(out, j) + load(v, j) * factor)
 
 
-@helper
+@inlined
 def transpose(matrix: Floats, out: Floats) -> None:
-    """Into the top left of `out`, as far as both reach."""
-    for j in range(min(len(out), matrix.shape[1])):
-        for i in range(min(len(matrix), out.shape[1])):
-            out[j, i] = matrix[i, j]
+    """Into the top left of `out`, as far as both reach, with zeros in the rest of a row's last vector."""
+    _transpose(matrix[::1], out[::1])
+
+
+@helper
+def _transpose(matrix: Floats, out: Floats) -> None:
+    for i in range(0, min(len(matrix), out.shape[1]), LANES):
+        for j in range(0, min(len(out), matrix.shape[1]), LANES):
+            transpose_block(matrix, i, j, out)
 
 
 @helper
@@ -138,32 +148,6 @@ def project(matrix: Floats, v: Floats, out: Floats) -> None:
 
 
 @inlined
-def add_tile(left: Floats, right: Floats, out: Floats, i: int, j: int, start: int, stop: int, wide: bool) -> None:
-    """The terms from `start` to `stop` of a product, for four rows from i and one vector from j, or two if `wide`."""
-    # Past the last row, a tile repeats it: the same sums go to the same place.
-    last = len(left) - 1
-    i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-    j1 = j + LANES if wide else j
-    a, b, c, d = load(out, i, j), load(out, i1, j), load(out, i2, j), load(out, i3, j)
-    e, f, g, h = load(out, i, j1), load(out, i1, j1), load(out, i2, j1), load(out, i3, j1)
-    for k in range(max(start, 0), stop):
-        near, far = load(right, k, j), load(right, k, j1)
-        a, e = a + near * left[i, k], e + far * left[i, k]
-        b, f = b + near * left[i1, k], f + far * left[i1, k]
-        c, g = c + near * left[i2, k], g + far * left[i2, k]
-        d, h = d + near * left[i3, k], h + far * left[i3, k]
-    store(out, i, j, a)
-    store(out, i1, j, b)
-    store(out, i2, j, c)
-    store(out, i3, j, d)
-    if wide:
-        store(out, i, j1, e)
-        store(out, i1, j1, f)
-        store(out, i2, j1, g)
-        store(out, i3, j1, h)
-
-
-@inlined
 def add_product(left: Floats, right: Floats, out: Floats, lower: bool) -> None:
     """out += left right, over the rows of `right`. With `lower`, tiles above the diagonal are skipped.
 
@@ -177,12 +161,9 @@ def _add_product(left: Floats, right: Floats, out: Floats, lower: bool) -> None:
     rows, depth, width = len(left), len(right), right.shape[1]
     for start in range(0, depth, _DEPTH):
         stop = min(start + _DEPTH, depth)
-        for j in range(0, width, 2 * LANES if MANY_REGISTERS else LANES):
+        for j in range(0, width, MOST_VECTORS * LANES):
             for i in range(j if lower else 0, rows, 4):
-                if MANY_REGISTERS and j + LANES < width and not (lower and i < j + LANES):
-                    add_tile(left, right, out, i, j, start, stop, True)
-                else:
-                    add_tile(left, right, out, i, j, start, stop, False)
+                add_tile(left, right, out, i, j, start, stop, min(i + 4, width) if lower else width)
 
 
 @helper

@@ -4,17 +4,16 @@ A `system` is [rows, columns, LANES]. It has a matrix's lower triangle, and the 
 """
 
 from ..base.compiling import helper
-from ..base.layout import Floats
-from ..base.vector import load, minimum, splat, sqrt, store, where
+from ..base.layout import LANES, Floats
+from ..base.vector import load, load_wide, minimum, repeated, splat, sqrt, store, where
+from .algebra import transpose
 
 
 @helper
-def put(matrix: Floats, right: Floats, place: int, system: Floats) -> None:
-    order = system.shape[1]
-    for i in range(order):
-        system[order, i, place] = right[i]
-        for j in range(i + 1):
-            system[i, j, place] = matrix[i, j]
+def put(each: Floats, system: Floats) -> None:
+    """From [LANES, rows, padded columns]. Some entries above the diagonal come too."""
+    for i in range(len(system)):
+        transpose(each[:, i], system[i, : (i | (LANES - 1)) + 1])
 
 
 @helper
@@ -97,18 +96,17 @@ def tridiagonalise(system: Floats, image: Floats, bands: Floats, first: int, mir
 
 
 @helper
-def turn_back(mirrors: Floats, coordinates: Floats, out: Floats) -> None:
-    """From the axes of `tridiagonalise` to the first ones."""
-    order, start = len(coordinates), 0
-    for k in range(order):
-        store(out, k, 0, load(coordinates, order - 1 - k, 0))
-        even = odd = splat(0.0)
-        for j in range(0, k, 2):
-            even += load(mirrors, start + j, 0) * load(out, j, 0)
-            odd += load(mirrors, start + j + 1, 0) * load(out, j + 1, 0)
-        if not k & 1:
-            even += load(mirrors, start + k, 0) * load(out, k, 0)
-        along = even + odd
-        for j in range(k + 1):
-            store(out, j, 0, load(out, j, 0) - along * load(mirrors, start + j, 0))
-        start += k + 1
+def turn_back(mirrors: Floats, coordinates: Floats) -> None:
+    """From the axes of `tridiagonalise`, last first, to the original ones. A row is one wide vector."""
+    start, along = 0, repeated(splat(0.0))
+    for k in range(len(coordinates)):
+        # One pass applies the mirror before, and measures along this one.
+        sums = repeated(load(mirrors, start + k, 0)) * load_wide(coordinates, k, 0)
+        for j in range(k):
+            value = load_wide(coordinates, j, 0) - along * repeated(load(mirrors, start - k + j, 0))
+            store(coordinates, j, 0, value)
+            sums += value * repeated(load(mirrors, start + j, 0))
+        start, along = start + k + 1, sums
+    for j in range(len(coordinates)):
+        value = load_wide(coordinates, j, 0) - along * repeated(load(mirrors, start - len(coordinates) + j, 0))
+        store(coordinates, j, 0, value)

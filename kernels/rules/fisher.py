@@ -7,8 +7,9 @@ from ..base.vector import load, store
 from ..data.drawing import Recipe, fetch
 from ..data.moments import find_and_subtract_class_means
 from ..linalg import lanes
-from ..linalg.algebra import add_product, add_tile, clear_matrix, copy, cross_products, rescale
+from ..linalg.algebra import add_product, clear_matrix, copy, cross_products, rescale, transpose
 from ..linalg.cholesky import EPSILON, factorise, solve
+from ..linalg.tiles import MOST_VECTORS, add_tile
 
 # Without pivoting, a column that keeps less of its variance than this may be a dependent one, masked by rounding.
 _SAFE_SHARE = 1e-4
@@ -25,8 +26,8 @@ def _solve_in_order(matrix: Floats, p: int, work: Floats, right: Floats) -> bool
         whole[k] = matrix[k, k]
     for first in range((p - 1) & -4, -1, -4):
         stop = min(first + 4, p)
-        for j in range(0, stop, LANES):
-            add_tile(factors[:stop], matrix, matrix, first, j, stop, p, False)
+        for j in range(0, stop, MOST_VECTORS * LANES):
+            add_tile(factors[:stop], matrix, matrix, first, j, stop, p, stop)
         for k in range(stop - 1, first - 1, -1):
             if not matrix[k, k] > _SAFE_SHARE * whole[k]:
                 return False
@@ -82,23 +83,23 @@ def well_conditioned_in_lanes(
     system: Floats,
     midpoint: Floats,
     centred: Floats,
-    scatter: Floats,
+    each: Floats,
     weights: Floats,
     outcome: Codes,
 ) -> None:
-    """The same for a small p. `system` is zeroed room [p + 1, p, LANES]."""
-    p, safety = system.shape[1], scatter[0]
+    """The same for a small p. `system` is room [p + 1, p, LANES], and `each` zeroed room [LANES, p + 1, padded p]."""
+    p, safety = system.shape[1], centred[0]
     for first in range(0, len(weights), LANES):
         group = range(first, min(first + LANES, len(weights)))
         for r in group:
-            _equations(rows[fetch(rows, recipe, r)], split, p, midpoint[r], centred, scatter, weights[r])
-            lanes.put(scatter, weights[r], r - first, system)
+            own = each[r - first]
+            _equations(rows[fetch(rows, recipe, r)], split, p, midpoint[r], centred, own[:p], own[p])
+        lanes.put(each, system)
         store(safety, 0, 1.0)
         lanes.factorise(system, p, safety)
         lanes.substitute(system, p)
+        transpose(system[p], weights[first : first + LANES])
         for r in group:
-            for j in range(p):
-                weights[r, j] = system[p, j, r - first]
             if not safety[r - first] > _SAFE_SHARE:
                 outcome[r] = status.PENDING
 

@@ -1,19 +1,22 @@
-"""Regularised discriminants, w = (A + ridge I)^-1 d, with A = Z'Z and Z the class-centred rows.
+"""Regularised discriminants, w = (n - 2) (A + ridge I)^-1 d, with A = Z'Z and Z the class-centred rows.
 
-Where p exceeds n they use the n x n form, w = (d - Z'(ZZ' + ridge I)^-1 Z d) / ridge.
+Where p exceeds n they use the n x n form, w = (n - 2) (d - Z'(ZZ' + ridge I)^-1 Z d) / ridge.
 """
 
 import math
 
 from ..base.compiling import helper, kernel
+from ..base.gathering import load_apart
 from ..base.layout import LANES, Floats, Integers
-from ..base.vector import load, splat, store, where
+from ..base.vector import WIDE, load, load_wide, repeated, splat, store, where
 from ..data.moments import subtract_class_means
 from ..linalg import lanes
-from ..linalg.algebra import add_combination, add_scaled, clear, copy, dot, project, rescale
+from ..linalg.algebra import add_combination, add_scaled, clear, copy, dot, project, rescale, transpose
 from ..linalg.cholesky import EPSILON, factorise, solve
 from ..linalg.orthogonal import remove_span
 from ..linalg.shrinkage import ledoit_wolf, smaller_gram
+
+_AT_ONCE = WIDE // LANES  # Ridges.
 
 
 @helper
@@ -27,7 +30,7 @@ def _right_side(centred: Floats, p: int, difference: Floats, out: Floats) -> Non
 @helper
 def _weights(centred: Floats, p: int, difference: Floats, ridge: float, solution: Floats, out: Floats) -> None:
     if p > len(centred):
-        rescale(-1.0, difference, out)
+        rescale(2.0 - len(centred), difference, out)
         add_combination(centred, solution, out)
         rescale(-1 / ridge, out, out)
     else:
@@ -63,6 +66,7 @@ def shrunken(
                 gram[k, k] += ridge
             rank = factorise(gram, order, 0.0, factor, pivots, work)
             _right_side(centred, p, difference[r], work[0])
+            rescale(len(centred) - 2.0, work[0], work[0])
             solve(factor, pivots, rank, work[0], work[1], work[2])
             _weights(centred, p, difference[r], ridge, work[2], weights[r])
 
@@ -115,46 +119,51 @@ def tridiagonalise_in_lanes(
     p: int,
     difference: Floats,
     turned: Floats,
-    squares: Floats,
+    each: Floats,
     system: Floats,
     centred: Floats,
     mirrors: Floats,
     bands: Floats,
     traces: Floats,
 ) -> None:
-    """The same for a small order, by reflections, with the replicates last in `bands`. `system` is zeroed room.
+    """The same for a small order, by reflections, with the replicates last in `bands`.
 
+    `each` is zeroed room for what `lanes.put` takes, and `system` room for what it gives.
     Each group of LANES sets gets a vector of `mirrors` for each entry of a triangle, and then one for each unknown.
     That is 0 if its equation is empty, so that a constant column keeps a weight of exactly zero.
     """
-    gram, right, order = squares[0], squares[1, 0], system.shape[1]
+    order = system.shape[1]
     for first in range(0, len(rows), LANES):
         for r in range(first, min(first + LANES, len(rows))):
-            own = centred[min(r, len(centred) - 1)]
+            own, equations = centred[min(r, len(centred) - 1)], each[r - first]
             subtract_class_means(rows[r], split, own)
-            traces[r] = smaller_gram(own, p, turned, gram)
-            _right_side(own, p, difference[r], right)
-            lanes.put(gram, right, r - first, system)
+            traces[r] = smaller_gram(own, p, turned, equations[:order])
+            _right_side(own, p, difference[r], equations[order])
+        lanes.put(each, system)
         kept = mirrors[first // LANES]
         for k in range(order):
             is_present = (load(system, k, k, 0) > 0.0) | (abs(load(system, order, k, 0)) > 0.0)
             store(kept, len(kept) - order + k, 0, where(is_present, 1.0, 0.0))
-        lanes.tridiagonalise(system, gram, bands, first, kept)
+        lanes.tridiagonalise(system, each[0], bands, first, kept)
 
 
 @helper
-def _solve_bands(bands: Floats, ridges: Floats, first: int, out: Floats) -> None:
-    """For eight sets at a time, which share the wait for each division."""
+def _solve_bands(bands: Floats, ridges: Floats, c: int, first: int, factor: float, out: Floats) -> None:
+    """For eight sets and the ridges from c, which share the wait for each division. `out` has the last axis first."""
     # Eliminating from the last row up leaves each coordinate as a multiple of the one before.
-    carried = splat(0.0)
-    for k in range(len(out) - 1, -1, -1):
-        beside = load(bands, 1, k, first)
-        ratio = beside / (load(bands, 0, k, first) + load(ridges, first) - carried)
-        store(out, k, 0, ratio)
+    own, carried, last = (
+        load_apart(ridges, c * ridges.shape[1] + first, ridges.shape[1]),
+        repeated(splat(0.0)),
+        len(out) - 1,
+    )
+    for k in range(last, -1, -1):
+        beside = repeated(load(bands, 1, k, first))
+        ratio = beside / (repeated(load(bands, 0, k, first)) + own - carried)
+        store(out, last - k, 0, ratio)
         carried = ratio * beside
-    value = splat(-1.0)
-    for k in range(len(out)):
-        value = -value * load(out, k, 0)
+    value = repeated(splat(-factor))
+    for k in range(last, -1, -1):
+        value = -value * load_wide(out, k, 0)
         store(out, k, 0, value)
 
 
@@ -171,20 +180,24 @@ def solve_ridges(
     columns: Floats,
     weights: Floats,
 ) -> None:
-    """weights[r, c] for ridges[c, r], from what `tridiagonalise` stored. `work` has two rows as wide as a basis.
+    """weights[r, c] for ridges[c, r], from what `tridiagonalise` stored.
 
-    `bands` and `ridges` have the replicates last and padded. `columns` has a vector for each row of a basis.
+    `bands` and `ridges` have the replicates last and padded. `work` has two rows as wide as a basis, and `columns` a
+    wide vector for each row of one.
     """
-    coordinates, solution = work[0], work[1]
+    coordinates, solution, factor = work[0], work[1], centred.shape[1] - 2.0
     for first in range(0, len(weights), LANES):
         for c in range(len(ridges)):
-            _solve_bands(bands, ridges[c], first, columns)
+            part = c % _AT_ONCE * LANES
+            if part == 0:
+                _solve_bands(bands, ridges, c, first, factor, columns)
             for r in range(first, min(first + LANES, len(weights))):
                 for k in range(orders[r]):
-                    coordinates[k] = columns[k, r - first]
+                    coordinates[k] = columns[len(columns) - 1 - k, part + r - first]
                 clear(solution)
                 add_combination(bases[r, : orders[r]], coordinates, solution)
-                _weights(centred[min(r, len(centred) - 1)], p, difference[r], ridges[c, r], solution, weights[r, c])
+                own = centred[min(r, len(centred) - 1)]
+                _weights(own, p, difference[r], ridges[c, r], solution, weights[r, c])
 
 
 @kernel
@@ -195,22 +208,21 @@ def solve_ridges_in_lanes(
     mirrors: Floats,
     bands: Floats,
     ridges: Floats,
-    solution: Floats,
+    solutions: Floats,
     columns: Floats,
     weights: Floats,
 ) -> None:
-    """The same from `tridiagonalise_in_lanes`, into zeroed weights. `columns` is room for two sets of coordinates."""
-    order, is_wide = columns.shape[1], p > centred.shape[1]
+    """The same from `tridiagonalise_in_lanes`. `solutions` is room [LANES, padded order]."""
+    order, is_wide, factor = len(columns), p > centred.shape[1], centred.shape[1] - 2.0
     for first in range(0, len(weights), LANES):
-        kept = mirrors[first // LANES]
+        kept, stop = mirrors[first // LANES], min(first + LANES, len(weights))
         for c in range(len(ridges)):
-            _solve_bands(bands, ridges[c], first, columns[0])
-            lanes.turn_back(kept, columns[0], columns[1])
-            for k in range(order):
-                store(columns, 1, k, 0, load(columns, 1, k, 0) * load(kept, len(kept) - order + k, 0))
-            for r in range(first, min(first + LANES, len(weights))):
-                out = solution if is_wide else weights[r, c]
+            part = c % _AT_ONCE * LANES
+            if part == 0:
+                _solve_bands(bands, ridges, c, first, factor, columns)
+                lanes.turn_back(kept, columns)
                 for k in range(order):
-                    out[k] = columns[1, k, r - first]
-                if is_wide:
-                    _weights(centred[r], p, difference[r], ridges[c, r], solution, weights[r, c])
+                    store(columns, k, 0, load_wide(columns, k, 0) * repeated(load(kept, len(kept) - order + k, 0)))
+            transpose(columns[:, part : part + LANES], solutions if is_wide else weights[first:stop, c])
+            for r in range(first, stop if is_wide else 0):
+                _weights(centred[r], p, difference[r], ridges[c, r], solutions[r - first], weights[r, c])

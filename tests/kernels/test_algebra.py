@@ -17,6 +17,16 @@ def products(matrix, p, across, along, square, combined, projected):
 
 
 @njit
+def multiply(left, right, out):
+    algebra.add_product(left, right, out, False)
+
+
+@njit
+def transpose(matrix, out):
+    algebra.transpose(matrix, out)
+
+
+@njit
 def solve(matrix, p, right, factor, work, out):
     pivots = np.zeros(p, np.int64)
     rank = cholesky.factorise(matrix, p, 1e-12, factor, pivots, work)
@@ -43,6 +53,26 @@ def test_products(n, p):
         (square[:p], A.T @ A),
     ]:
         np.testing.assert_allclose(found, pad(expected), atol=1e-11)
+
+
+@pytest.mark.parametrize("width", range(8, 73, 8))
+def test_a_product_of_any_width_gives_each_row_the_bits_that_it_has_alone(width):
+    random = np.random.default_rng(width)
+    left, right, start = (random.normal(size=shape) for shape in [(7, 70), (70, width), (9, width)])
+    together, alone = start.copy(), start.copy()
+    multiply(left, right, together[1:-1])
+    for i in range(7):
+        multiply(left[i : i + 1], right, alone[i + 1 : i + 2])
+    np.testing.assert_allclose(together, start + np.pad(left @ right, [(1, 1), (0, 0)]), atol=1e-12)
+    np.testing.assert_array_equal(together, alone)
+
+
+@pytest.mark.parametrize(("n", "p"), SHAPES)
+def test_a_transpose_pads_with_zeros_and_stays_in_its_rows(n, p):
+    A, out = np.random.default_rng(n).normal(size=(n + 8, p)), np.full((p + 8, padded(n)), 7.0)
+    transpose(pad(A)[:n], out[:p])
+    np.testing.assert_array_equal(out[:p], pad(A[:n].T))
+    assert (out[p:] == 7).all()
 
 
 @pytest.mark.parametrize(("n", "p"), SHAPES)

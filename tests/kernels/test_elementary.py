@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numba import njit
+from scipy import special
 
 from fastslp_kernels.base import elementary
 from fastslp_kernels.base.vector import load, store
@@ -8,7 +9,7 @@ from fastslp_kernels.base.vector import load, store
 
 @njit
 def evaluate(x):
-    out = np.empty((5, x.size))
+    out = np.empty((6, x.size))
     for i in range(0, x.size, 8):
         store(out, 0, i, elementary.exp(load(x, i)))
         store(out, 1, i, elementary.log(load(x, i)))
@@ -17,6 +18,7 @@ def evaluate(x):
         store(out, 3, i, sine)
         above, below = elementary.exp_as_ratio(load(x, i))
         store(out, 4, i, above / below)
+        store(out, 5, i, elementary.erfc(load(x, i)))
     return out
 
 
@@ -43,6 +45,16 @@ def powers(t):
 def test_powers_of_two(dtype, least, most, rtol):
     t = np.append(least, np.linspace(least + 1, most, 79_999)).astype(dtype)
     np.testing.assert_allclose(powers(t), np.append(0, np.exp2(t[1:], dtype=float)), rtol=rtol)
+
+
+def test_erfc_keeps_its_digits_in_the_tail():
+    x = np.arange(-8 * 4096, 26.5 * 4096) / 4096  # Their squares are exact.
+    np.testing.assert_allclose(evaluate(x)[5], special.erfc(x), rtol=5e-15)
+
+
+def test_erfc_at_its_ends():
+    x = np.array([-np.inf, -1e300, -0.0, 0, 27, 1e300, np.inf, np.nan])
+    np.testing.assert_array_equal(evaluate(x)[5], [2, 2, 1, 1, 0, 0, 0, np.nan])
 
 
 def test_log():

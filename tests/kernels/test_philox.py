@@ -39,19 +39,21 @@ def test_known_answers(texts):
 
 def test_streams_match_the_oracle():
     np.testing.assert_array_equal(draw(3, 48, substream=5, kernel=philox.uniforms)[2], naive.uniforms(KEY, 2, 5, 48))
-    np.testing.assert_allclose(draw(3, 48, substream=5)[2], naive.normals(KEY, 2, 5, 48), atol=1e-14)
+    np.testing.assert_allclose(draw(3, 304, substream=5)[2], naive.normals(KEY, 2, 5, 304), atol=1e-14)
 
 
 @njit
 def normals_from(position, count):
-    out = np.empty(count)
-    philox.fill_normal(out, KEY, 0, 0, position)
+    out = np.zeros(count + 256)
+    philox.fill_normal(out[128:-128], KEY, 0, 0, position)
     return out
 
 
-@pytest.mark.parametrize(("position", "count"), [(16, 16), (16, 32), (32, 16), (48, 80)])
-def test_any_part_of_a_stream_can_be_made_alone(position, count):
-    np.testing.assert_array_equal(normals_from(position, count), draw(1, 128)[0, position : position + count])
+@pytest.mark.parametrize("position", [0, 16, 32, 48, 144])
+def test_any_part_of_a_stream_can_be_made_alone_and_stays_in_its_room(position):
+    for count in range(0, 300, 16):
+        expected = np.pad(draw(1, 512)[0, position : position + count], 128)
+        np.testing.assert_array_equal(normals_from(position, count), expected)
 
 
 def test_normals_have_the_right_distribution_and_tails():
