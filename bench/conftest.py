@@ -55,12 +55,13 @@ def race(benchmark, request):
     """race(job, ours, peers, target=...) times each Side, and returns their answers: ours, and the peers' by name.
 
     The ratio is the fastest peer's best time per unit over ours. `flops` is the useful arithmetic in one unit,
-    where a single counts as half a double. `bare` is the seconds that its draws and sigmoids take by themselves. The
-    ceiling is the ratio if we did nothing but those, and the arithmetic at the core's peak.
+    where a single counts as half a double. `bare` is the seconds that its draws and sigmoids take by themselves, and
+    `reads` those of reading the arithmetic's matrix. The ceiling is the ratio if we did nothing but the first, and
+    either the second or the arithmetic at the core's peak, whichever takes longer.
     Jobs of one `family` also get the geometric mean of their ratios.
     """
 
-    def run(job, ours, peers, *, target, unit="replicate", flops=None, bare=0, family=None, rounds=None):
+    def run(job, ours, peers, *, target, unit="replicate", flops=None, bare=0, reads=0, family=None, rounds=None):
         answers = {name: side.run() for name, side in peers.items()}  # This compiles them, too.
         answer = ours.run()
         seconds, turns = dict.fromkeys(peers, math.inf), itertools.count()
@@ -77,7 +78,7 @@ def race(benchmark, request):
         own, best = benchmark.stats.stats.min / ours.units, min(seconds, key=seconds.get)
         share = flops / own / peak_flops() if flops else None
         benchmark.extra_info.update(seconds_per_unit={"fastslp": own, **seconds}, share_of_peak=share)
-        ceiling = seconds[best] / (bare + flops / peak_flops()) if bare else None
+        ceiling = seconds[best] / (bare + max(flops / peak_flops(), reads)) if bare else None
         _ROWS.append((job, unit, own, best, seconds[best], target, share, ceiling, family))
         _RATIOS[request.node.nodeid] = ratio = float(f"{seconds[best] / own:.3g}")
         if request.config.getoption("--check-ratios"):

@@ -69,6 +69,22 @@ def seconds_per_normal():
 
 
 @njit
+def _reads(count, values, out):
+    lanes = register_lanes(values)
+    for _ in range(count):
+        for i in range(0, values.size, 4 * lanes):
+            a, b, c, d = four_registers(values, i)
+            store(out, 0, a * b + c * d)
+
+
+@functools.cache
+def seconds_to_read(size):
+    """So many bytes, over and over, from whichever cache holds them."""
+    values, out = layout.zeros(layout.padded(size // 8, 32)), layout.empty(layout.LANES)
+    return _best(lambda: _reads(1000, values, out)) / 1000
+
+
+@njit
 def _updates(count, scores, goals, out):
     for _ in range(count):
         unit.fill_updates(scores, goals, 1.0, 0.0, 1.0, out)

@@ -37,7 +37,8 @@ def test_twenty_ridges(race):
     ours = curve(source, [fs.rules.RDA(ridge=ridge) for ridge in ridges], [size], 20_000)
     peers = {"NumPy, one eigh": Side(lambda: linear.ridges_with_numpy(Model(source, size), 4000, ridges), 4000)}
     flops = 2 * size * 3 * 20**2 + 4 * 20**3 / 3 + 20 * 4 * 20**2  # Drawing and scatter, reduction, each ridge.
-    assert_agree(*race("RDA at 20 ridges on C, N = 14", ours, peers, target=5, flops=flops))
+    draws = 2 * size * 20 * seconds_per_normal()
+    assert_agree(*race("RDA at 20 ridges on C, N = 14", ours, peers, target=5, flops=flops, bare=draws))
 
 
 def test_table_curves(race):

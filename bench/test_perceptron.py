@@ -1,7 +1,7 @@
 import pytest
 from peers import perceptron
 from peers.gaussian import Model
-from racing import DTYPES, Side, assert_agree, seconds_per_normal, seconds_per_sigmoid
+from racing import DTYPES, Side, assert_agree, seconds_per_normal, seconds_per_sigmoid, seconds_to_read
 
 import fastslp as fs
 
@@ -29,7 +29,6 @@ def test_perceptron(race, precision, size, p, few):
     # By the Gram matrix or by the rows, whichever takes fewer.
     flops = min(n * n * (p + 2 * ITERATIONS), 4 * n * p * ITERATIONS) / (1 + single)
     bare = n * (p * seconds_per_normal() + ITERATIONS * seconds_per_sigmoid(single, with_slope=True))
-    family = f"Perceptron, {precision}"
-    assert_agree(
-        *race(f"{family}, N = {size}, p = {p}", ours, peers, target=2.2, flops=flops, bare=bare, family=family)
-    )
+    reads = ITERATIONS * seconds_to_read(min(n * (n + 1) // 2, n * p) * (4 if single else 8))
+    family, limits = f"Perceptron, {precision}", {"flops": flops, "bare": bare, "reads": reads}
+    assert_agree(*race(f"{family}, N = {size}, p = {p}", ours, peers, target=2.2, family=family, **limits))

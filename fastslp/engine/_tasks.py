@@ -106,12 +106,9 @@ def _compute(
                     whole[name] = array
                     continue
                 if name not in whole:
-                    whole[name] = np.full((count, *array.shape[1:]), 0 if name == "status" else np.nan, array.dtype)
-                whole[name][start:stop_at] = array
-    return [
-        {name: array if name in once else array.transpose(*range(1, array.ndim), 0) for name, array in whole.items()}
-        for whole in values
-    ]
+                    whole[name] = np.full((*array.shape[1:], count), 0 if name == "status" else np.nan, array.dtype)
+                whole[name][..., start:stop_at] = array.transpose(*range(1, array.ndim), 0)
+    return values
 
 
 def _keep(names: tuple[str, ...], enclosed: dict[str, bytes]) -> tuple[str, ...]:

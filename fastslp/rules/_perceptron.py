@@ -163,6 +163,10 @@ class Perceptron(Rule):
             max(super()._working_floats(n, p), self._start_rule._working_floats(n, p) if self._start_rule else 0) + path
         )
 
+    def _floats_per_set(self, n: int, p: int) -> int:
+        is_plain = self.stop == "last" and self.transform != "whiten" and not self._start_rule
+        return 3 * (n + 4) * (p + 8) if is_plain else self._working_floats(n, p)
+
     def _starting_planes(self, sets: Sets) -> Planes | None:
         if self._start_rule:
             fit = self._start_rule._fit(sets)

@@ -12,7 +12,7 @@ from fastslp.rules._scatter import singular_columns
 from fastslp_kernels.base import layout, status
 from fastslp_kernels.rules import fisher
 
-_MOST_IN_LANES = 48  # Features. Eight larger systems spill too far from the cache.
+_MOST_IN_LANES = 56  # Features. Eight larger systems spill too far from the cache.
 
 
 class Light(Rule):
@@ -34,7 +34,7 @@ class Euclidean(Light):
     _reads_rows_once: ClassVar[bool] = True
 
     def _solve(self, sets: Sets) -> Planes:
-        planes = Planes.blank(sets)
+        planes = Planes.unfilled(sets)
         planes.weights[:, 0] = class_means(sets)[0]
         return through_midpoint(planes, sets)
 
@@ -69,7 +69,7 @@ class Fisher(Light):
 
 def quick_fisher(sets: Sets) -> tuple[Planes, Floats]:
     """Fisher's weights, left pending where S may be singular, and the midpoint of the class means."""
-    planes, midpoint = Planes.blank(sets), layout.empty(len(sets), sets.width)
+    planes, midpoint = Planes.unfilled(sets), layout.empty(len(sets), sets.width)
     centred = sets.undrawn.room[0] if sets.undrawn else layout.empty(sets.n, sets.width)  # In place, if it may be.
     found, split, p = (planes.weights.reshape(len(sets), -1), planes.status), sets.counts[0], sets.p
     if p <= _MOST_IN_LANES:

@@ -28,6 +28,14 @@ class Planes(Fit):
         count = len(sets)
         return cls(layout.zeros(count, planes, sets.width), np.zeros((count, planes)), np.full(count, code, np.int8))
 
+    @classmethod
+    def unfilled(cls, sets: Sets, planes: int = 1) -> "Planes":
+        """For a kernel that writes every weight, and the padding too."""
+        count = len(sets)
+        return cls(
+            layout.empty(count, planes, sets.width), np.empty((count, planes)), np.full(count, status.DONE, np.int8)
+        )
+
     @property
     def versions(self) -> int:
         return int(self.bias.shape[1])

@@ -152,9 +152,9 @@ def _factored(sets: Sets) -> _Factored:
 
 
 def _solve_all(sets: Sets, ridges: Floats) -> Planes:
-    weights = layout.empty(*ridges.shape, sets.width)
-    _factored(sets).solve(layout.pad(ridges.T), weights)
-    return Planes(weights, np.empty(ridges.shape), np.full(len(sets), status.DONE, np.int8))
+    planes = Planes.unfilled(sets, ridges.shape[1])
+    _factored(sets).solve(layout.pad(ridges.T), planes.weights)
+    return planes
 
 
 def _finish(planes: Planes, sets: Sets, ridges: Floats, traces: Floats) -> None:

@@ -42,7 +42,7 @@ class RuleStudy(Study):
     def no_fit_notes(self, member: int, group: int, codes: Array, seed: int) -> list[Note]:
         """What the rule itself can say. The result counts the sets, and gives the plain reason."""
         learner, counts, notes = self.learners[member], self.counts[group], []
-        for code in np.flatnonzero(np.bincount(codes)).tolist():
+        for code in np.unique(codes[codes != status.DONE]).tolist():
             if code == status.TOO_FEW_ROWS:
                 notes.append(f"no fit, as {learner.reason(code, counts, self.source.p)}.")
             elif code > status.DONE:

@@ -40,10 +40,13 @@ def spare_share(spectrum: Spectrum, r: float, ridge: float, effective: float) ->
 def effective_ridge(spectrum: Spectrum, r: float, ridge: float) -> float:
     """The root k of 1 - ridge/k = sum(s / (s + k)) / r: the ridge on the true covariance that acts alike."""
     low, high = np.log(ridge), np.log(ridge + spectrum.dimension @ spectrum.variance / r)
-    for _ in range(60):
-        root = np.exp(middle := (low + high) / 2)
-        if 1 - ridge / root < spectrum.dimension @ (spectrum.variance / (spectrum.variance + root)) / r:
-            low = middle
-        else:
-            high = middle
-    return float(root)
+    place = high
+    for _ in range(120):
+        root = float(np.exp(place))
+        excess = 1 - ridge / root - spectrum.dimension @ (spectrum.variance / (spectrum.variance + root)) / r
+        low, high = (place, high) if excess < 0 else (low, place)
+        step = excess / spare_share(spectrum, r, ridge, root)  # Newton's, in the logarithm. From afar it would creep.
+        if min(abs(step), high - low) < 1e-13:
+            break
+        place = place - step if abs(step) < 0.75 and low < place - step < high else (low + high) / 2
+    return root

@@ -162,6 +162,11 @@ def _internal(function: Function, inline: bool) -> Function:
     return cast(Function, compiled)
 
 
+def emitted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Takes the types of a call, and returns its signature and a function that writes its code for LLVM."""
+    return cast(Callable[..., Any], intrinsic(function))
+
+
 def helper(function: Function) -> Function:
     """A function called only from compiled code."""
     return _internal(function, inline=False)

@@ -97,7 +97,8 @@ def log(x: Vector) -> Vector:
     power = as_floats((bits >> 52) | _TWO_TO_52_BITS) - (2.0**52 + 1023)
     m = as_floats((bits & 0xFFFFFFFFFFFFF) + _SQRT_HALF_BITS)
     s = (m - 1.0) / (m + 1.0)
-    return s * polynomial(s * s, _ATANH) + power * (_LOG2[0] + _LOG2[1])
+    # Either product could be fused. What a seed draws depends on which, so LLVM is not left to choose.
+    return multiply_add(power, _LOG2[0] + _LOG2[1], s * polynomial(s * s, _ATANH))
 
 
 @inlined

@@ -4,8 +4,8 @@ from typing import Any
 
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+from .compiling import emitted
 from .layout import LANES
 from .vector import WIDE, VectorType, parts_of, shuffle
 
@@ -32,7 +32,7 @@ def _apart(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]
     return _runs(builder, array.data, array.itemsize, places, array.nitems)
 
 
-@intrinsic
+@emitted
 def load_apart(_: Any, array: types.Array, first: Any, step: Any) -> Any:
     """WIDE doubles, as runs of eight that start `step` apart in the array made flat."""
 
@@ -46,7 +46,7 @@ def load_apart(_: Any, array: types.Array, first: Any, step: Any) -> Any:
     return _WIDE(array, types.intp, types.intp), emit
 
 
-@intrinsic
+@emitted
 def store_apart(_: Any, array: types.Array, first: Any, step: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         addresses = _apart(context, builder, signature, values)
@@ -56,7 +56,7 @@ def store_apart(_: Any, array: types.Array, first: Any, step: Any, value: Any) -
     return types.none(array, types.intp, types.intp, _WIDE), emit
 
 
-@intrinsic
+@emitted
 def transpose_block(_: Any, matrix: types.Array, i: Any, j: Any, out: types.Array) -> Any:
     """out[j:j + 8, i:i + 8] = matrix[i:i + 8, j:j + 8]', for doubles whose rows are padded."""
 

@@ -4,9 +4,8 @@ from typing import Any
 
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from ..base.compiling import MANY_REGISTERS
+from ..base.compiling import MANY_REGISTERS, emitted
 from ..base.layout import LANES
 from ..base.vector import VectorType, broadcast, multiply_add
 
@@ -42,7 +41,7 @@ def _emit_tile(context: Any, builder: Any, signature: Any, values: Any, vectors:
             builder.store(builder.load(one), at, align=8)
 
 
-@intrinsic
+@emitted
 def add_tile(_: Any, left: Any, right: Any, out: Any, i: Any, j: Any, start: Any, stop: Any, end: Any) -> Any:
     """Adds the terms from `start` to `stop` of the product of two matrices of doubles.
 

@@ -1,3 +1,6 @@
+import hashlib
+import platform
+
 import naive
 import numpy as np
 import pytest
@@ -13,6 +16,13 @@ def random_model(p, per_class=False):
     factors = random.normal(size=(2, p, p + 2))
     covariances = factors @ factors.mT / p
     return fs.Gaussian(random.normal(size=(2, p)) / p**0.5, covariances if per_class else covariances[0])
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="Other CPUs may fuse other products.")
+def test_a_seed_keeps_the_released_bits_of_its_draws():
+    X, _ = fs.Gaussian(np.repeat([[0.0], [1.0]], 21, axis=1), np.arange(1.0, 22)).draw("70+45", seed=3)
+    with_fused_products, without = "37c65f78f2b3", "1e695503b694"
+    assert hashlib.sha256(X.tobytes()).hexdigest()[:12] in (with_fused_products, without)
 
 
 @pytest.mark.parametrize(
