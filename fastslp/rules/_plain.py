@@ -34,8 +34,11 @@ class Euclidean(Light):
     _reads_rows_once: ClassVar[bool] = True
 
     def _solve(self, sets: Sets) -> Planes:
-        planes = Planes.unfilled(sets)
-        planes.weights[:, 0] = class_means(sets)[0]
+        planes, difference = Planes.unfilled(sets), class_means(sets)[0][:, None]
+        if sets.undrawn:  # No other rule shares them.
+            planes.weights = difference
+        else:
+            planes.weights[:] = difference
         return through_midpoint(planes, sets)
 
 

@@ -56,6 +56,26 @@ def store_apart(_: Any, array: types.Array, first: Any, step: Any, value: Any) -
     return types.none(array, types.intp, types.intp, _WIDE), emit
 
 
+def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
+    size, bit = len(rows), 1
+    while bit < size:  # Swaps that bit of the row's number with the lane's.
+        low = [k - bit + size if k & bit else k for k in range(size)]
+        high = [k + bit for k in low]
+        rows = [shuffle(builder, rows[k & ~bit], rows[k | bit], high if k & bit else low) for k in range(size)]
+        bit *= 2
+    return rows
+
+
+@emitted
+def transposed(_: Any, rows: Any) -> Any:
+    """Of a tuple of vectors that make a square."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.make_tuple(builder, rows, _transposed(builder, cgutils.unpack_tuple(builder, values[0])))
+
+    return rows(rows), emit
+
+
 @emitted
 def transpose_block(_: Any, matrix: types.Array, i: Any, j: Any, out: types.Array) -> Any:
     """out[j:j + 8, i:i + 8] = matrix[i:i + 8, j:j + 8]', for doubles whose rows are padded."""
@@ -67,11 +87,7 @@ def transpose_block(_: Any, matrix: types.Array, i: Any, j: Any, out: types.Arra
             places = [builder.add(row, row.type(k)) for k in range(LANES)]
             return _runs(builder, builder.gep(array.data, [column]), stride, places, count)
 
-        block = [builder.load(address, align=8) for address in rows(0, values[1], values[2])]
-        for bit in 1, 2, 4:  # Swaps that bit of the row's number with the lane's.
-            low = [k - bit + LANES if k & bit else k for k in range(LANES)]
-            high = [k + bit for k in low]
-            block = [shuffle(builder, block[k & ~bit], block[k | bit], high if k & bit else low) for k in range(LANES)]
+        block = _transposed(builder, [builder.load(address, align=8) for address in rows(0, values[1], values[2])])
         for address, row in zip(rows(3, values[2], values[1]), block, strict=True):
             builder.store(row, address, align=8)
 

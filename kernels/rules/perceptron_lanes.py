@@ -17,10 +17,13 @@ def interleave(values: Floats, entries: Integers, out: Floats) -> None:
     """out[group, k, lane] is entries[k] of that replicate's `values`. Spare lanes repeat the last replicate."""
     lanes = register_lanes(out[0, 0])
     for group in range(len(out)):
-        for k in range(entries.size):
-            at = max(entries[k], 0)
-            for lane in range(lanes):
-                out[group, k, lane] = values[max(min(group * lanes + lane, len(values) - 1), 0), at]
+        for lane in range(0, lanes, 4):
+            first, last = group * lanes + lane, len(values) - 1
+            a, b = values[min(first, last)], values[min(first + 1, last)]
+            c, d = values[min(first + 2, last)], values[min(first + 3, last)]
+            for k in range(entries.size):
+                at, own = max(entries[k], 0), out[group, k, lane:]
+                own[0], own[1], own[2], own[3] = a[at], b[at], c[at], d[at]
 
 
 @helper
@@ -34,8 +37,8 @@ def _add_symmetric(tiles: Floats, v: Floats, out: Floats) -> None:
             sums = add_multiples(sums, tile, load_register(v, j))
             store(out, j, add_products(load_register(out, j), tile, factors))
             at += 4 * lanes
-        for k in range(4):
-            sums = add_multiples(sums, four_registers(tiles, at), factors[k])
+        for j in range(i, i + 4 * lanes, lanes):
+            sums = add_multiples(sums, four_registers(tiles, at), load_register(v, j))
             at += 4 * lanes
         store_four(out, i, sums)
 

@@ -5,6 +5,7 @@ four rows by one register. X' has all its tiles. XX' has those up to the diagona
 """
 
 from ..base.compiling import helper, inlined
+from ..base.gathering import transposed
 from ..base.layout import LANES, Floats
 from ..base.vector import Vector, four_totals, load_four, load_register, register_lanes, splat_for, store
 from ..linalg.algebra import Four
@@ -26,8 +27,12 @@ def four_registers(values: Floats, at: int) -> Four:
 
 @inlined
 def store_four(values: Floats, at: int, four: Four) -> None:
-    for k in range(4):
-        store(values, at + k * register_lanes(values), four[k])
+    """A register apart."""
+    lanes = register_lanes(values)
+    store(values, at, four[0])
+    store(values, at + lanes, four[1])
+    store(values, at + 2 * lanes, four[2])
+    store(values, at + 3 * lanes, four[3])
 
 
 @inlined
@@ -51,13 +56,31 @@ def _four_splats(values: Floats, at: int) -> Four:
 @helper
 def pack_columns(rows: Floats, first: int, stop: int, width: int, tiles: Floats) -> None:
     """X' for the features from `first` to `stop`, with rows of `width`. The padding is left as it is."""
-    lanes = register_lanes(tiles)
-    for i in range(len(rows)):
+    lanes, fours = register_lanes(tiles), len(rows) & -4
+    for i in range(0, fours, 4):
+        at = 4 * (i & -lanes) + (i & (lanes - 1))
+        for j in range(first, stop, 4):
+            block = (
+                load_four(rows, i, j),
+                load_four(rows, i + 1, j),
+                load_four(rows, i + 2, j),
+                load_four(rows, i + 3, j),
+            )
+            store_four(tiles, at, transposed(block))
+            at += 4 * width
+    for i in range(fours, len(rows)):
         at = 4 * (i & -lanes) + (i & (lanes - 1))
         for j in range(max(first, 0), stop, 4):
             for k in range(4):
                 tiles[max(at, 0) + k * lanes] = rows[i, j + k]
             at += 4 * width
+
+
+@inlined
+def _add_feature(near: Four, far: Four, columns: Floats, own: int, other: int, ahead: int) -> tuple[Four, Four]:
+    factors = _four_splats(columns, max(own, 0))
+    near = add_multiples(near, factors, load_register(columns, other))
+    return near, add_multiples(far, factors, load_register(columns, other + ahead))
 
 
 @helper
@@ -70,10 +93,11 @@ def add_gram(columns: Floats, width: int, tiles: Floats) -> None:
             ahead = 4 * lanes if j + lanes <= i else 0  # A last, single tile is done twice.
             near, far = four_registers(tiles, at), four_registers(tiles, at + ahead)
             for panel in range(0, columns.size, 4 * width):
-                for k in range(panel, panel + 4 * lanes, lanes):
-                    factors = _four_splats(columns, max(own + k, 0))
-                    near = add_multiples(near, factors, load_register(columns, 4 * j + k))
-                    far = add_multiples(far, factors, load_register(columns, 4 * j + k + ahead))
+                k, other = max(own + panel, 0), 4 * j + panel
+                near, far = _add_feature(near, far, columns, k, other, ahead)
+                near, far = _add_feature(near, far, columns, k + lanes, other + lanes, ahead)
+                near, far = _add_feature(near, far, columns, k + 2 * lanes, other + 2 * lanes, ahead)
+                near, far = _add_feature(near, far, columns, k + 3 * lanes, other + 3 * lanes, ahead)
             store_four(tiles, at, near)
             store_four(tiles, at + ahead, far)
             at += ahead + 4 * lanes
