@@ -19,7 +19,7 @@ if ALL_CORES:
 os.environ["JAX_ENABLE_X64"] = "1"
 
 STORED = Path(__file__).with_name("ratios.json")
-CPU = os.environ.get("NUMBA_CPU_NAME") or get_host_cpu_name()
+CPU = " as ".join(filter(None, [get_host_cpu_name(), os.environ.get("NUMBA_CPU_NAME")]))
 LEAST_SHARE = 0.7  # Of a stored ratio. Each side's time varies by up to 20% between runs.
 
 CLOSE_TARGET, CLOSE_ROUNDS = 5, 25  # A close race needs more rounds, for both sides to meet an undisturbed core.
@@ -34,7 +34,7 @@ def pytest_addoption(parser):
 
 
 def _stored():
-    """Ratios by the CPU that the kernels are compiled for, and then by case."""
+    """Ratios by the CPU, with any other that the kernels are compiled for, and then by case."""
     return json.loads(STORED.read_text(encoding="utf-8")) if STORED.exists() else {}
 
 
