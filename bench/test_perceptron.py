@@ -1,9 +1,19 @@
+import timeit
+
+import numpy as np
 import pytest
+from numba import njit
 from peers import perceptron
 from peers.gaussian import Model
 from racing import DTYPES, Side, assert_agree, seconds_per_normal, seconds_per_sigmoid, seconds_to_read
 
 import fastslp as fs
+from fastslp.rules._perceptron_forms import gram_starts, width_of
+from fastslp_kernels.base import layout
+from fastslp_kernels.base.vector import lanes_in_register
+from fastslp_kernels.rules.perceptron import GRAM
+from fastslp_kernels.rules.perceptron_setup import DEPTH, fill_matrices
+from fastslp_kernels.rules.perceptron_tiles import add_symmetric
 
 STEP, ITERATIONS = 1.0, 500
 
@@ -32,3 +42,26 @@ def test_perceptron(race, precision, size, p, few):
     reads = ITERATIONS * seconds_to_read(min(n * (n + 1) // 2, n * p) * (4 if single else 8))
     family, limits = f"Perceptron, {precision}", {"flops": flops, "bare": bare, "reads": reads}
     assert_agree(*race(f"{family}, N = {size}, p = {p}", ours, peers, target=2.2, family=family, **limits))
+
+
+@njit
+def _products(tiles, v, out):
+    out[:] = 0
+    for _ in range(ITERATIONS):
+        add_symmetric(tiles, v, out)
+
+
+@pytest.mark.parametrize("precision", DTYPES)
+def test_a_product_beside_reading_its_matrix(precision, report):
+    n, p, single = 200, 100, precision == "single"
+    X, width = np.random.default_rng(1).normal(size=(n, p)), width_of(n, single)
+    tiles = layout.empty(1, gram_starts(n, lanes_in_register(single))[-1], single=single)
+    fill_matrices(layout.pad(X[None]), p, GRAM, layout.zeros(DEPTH * width, single=single), tiles)
+    v, out = layout.pad(X[:, 0], width, single), layout.empty(width, single=single)
+    product = min(timeit.repeat(lambda: _products(tiles[0], v, out), number=1, repeat=100)) / ITERATIONS
+    read = seconds_to_read(tiles.nbytes)
+    np.testing.assert_allclose(out[:n] / ITERATIONS, X @ X.T @ X[:, 0], atol=0.1)
+    report(
+        f"Gram matrix of {n} rows, {precision}, {tiles.nbytes / 1024:.0f} KiB: a product takes {1e6 * product:.2f} µs, "
+        f"and only reading the matrix {read / product:.0%} of that."
+    )
