@@ -41,6 +41,15 @@ def _power(t: Vector) -> tuple[Vector, Vector]:
 
 
 @inlined
+def _update(scores: Floats, goals: Floats, powers: Floats, i: int, scale: float, inverse: Vector) -> Vector:
+    # Apart from the gain, the output is near or 1 - near, and far is root * (1 - near).
+    far, near = load_register(powers, 0, i) * inverse, load_register(powers, 1, i) * inverse
+    score, target = load_register(scores, i), load_register(goals, 0, i)
+    miss = where(score >= 0.0, (target - 1.0) * scale + far, target * scale - far)
+    return miss * (far * (near * load_register(goals, 1, i)))
+
+
+@inlined
 def fill_updates(scores: Floats, goals: Floats, gain: float, half_log_step: float, root: float, out: Floats) -> None:
     """out[0] = step * share * (target - output) * slope, where `root` is that of the step.
 
@@ -59,14 +68,16 @@ def fill_updates(scores: Floats, goals: Floats, gain: float, half_log_step: floa
         store(out, 0, i, above)
         store(out, 1, i, below)
     inverse_root = min(1 / root, 1e30 if is_single(load(scores, 0)) else 1e300)
-    for i in places:
-        above, below = load_register(out, 0, i), load_register(out, 1, i)
-        score, target = load_register(scores, i), load_register(goals, 0, i)
-        inverse = gain / (above * inverse_root + below)
-        # Apart from the gain, the output is near or 1 - near, and far is root * (1 - near).
-        near, far = below * inverse, above * inverse
-        miss = where(score >= 0.0, (target - 1.0) * (root * gain) + far, target * (root * gain) - far)
-        store(out, 0, i, miss * (far * (near * load_register(goals, 1, i))))
+    # Two registers share one slow division; their product is far from overflow. A last, single one is done twice.
+    lanes = register_lanes(scores)
+    for i in range(0, scores.size, 2 * lanes):
+        j = i + lanes if i + lanes < scores.size else i
+        first = load_register(out, 0, i) * inverse_root + load_register(out, 1, i)
+        second = load_register(out, 0, j) * inverse_root + load_register(out, 1, j)
+        inverse = gain / (first * second)
+        one = _update(scores, goals, out, i, root * gain, inverse * second)
+        store(out, 0, j, _update(scores, goals, out, j, root * gain, inverse * first))
+        store(out, 0, i, one)
 
 
 @helper
