@@ -38,7 +38,7 @@ def spare_share(spectrum: Spectrum, r: float, ridge: float, effective: float) ->
 
 
 def effective_ridge(spectrum: Spectrum, r: float, ridge: float) -> float:
-    """The root k of 1 - ridge/k = sum(s / (s + k)) / r: the ridge on the true covariance that acts alike."""
+    """The root k of 1 - ridge/k = sum(s / (s + k)) / r, for ridge > 0: the true covariance's equivalent ridge."""
     low, high = np.log(ridge), np.log(ridge + spectrum.dimension @ spectrum.variance / r)
     place = high
     for _ in range(120):

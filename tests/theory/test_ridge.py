@@ -6,6 +6,8 @@ from theory.brute_force import class_errors
 
 from fastslp import Gaussian, theory
 from fastslp.theory._expected import predict
+from fastslp.theory._ridge import effective_ridge
+from fastslp.theory._spectrum import Spectrum
 
 C = Gaussian.named("C")
 
@@ -56,3 +58,14 @@ def test_best_ridge_by_eq_8_is_given_only_inside_its_range():
     assert theory.best_ridge(C, 10**6, method="paper") == pytest.approx(theory.best_ridge(C, 10**6), rel=0.01)
     with pytest.raises(theory.NoFormula, match="still falling"):
         theory.best_ridge(C, 14, method="paper")
+
+
+@pytest.mark.parametrize("ridge", [1e-60, 1e-6, 0.3, 1e4, 1e60])
+@pytest.mark.parametrize(("p", "r"), [(1, 50), (10, 11), (11, 10), (5000, 4)])
+def test_one_variance_gives_the_effective_ridge_by_a_quadratic(p, r, ridge):
+    variance = 2.5
+    middle = (ridge + variance * (p / r - 1)) / 2
+    half_gap = math.hypot(middle, math.sqrt(ridge * variance))
+    root = middle + half_gap if middle > 0 else ridge * variance / (half_gap - middle)
+    spectrum = Spectrum(np.array([variance]), np.array([float(p)]), np.ones(1))
+    assert effective_ridge(spectrum, r, ridge) == pytest.approx(root, rel=1e-11, abs=0)
