@@ -7,14 +7,14 @@ from numba.core import cgutils
 
 from .compiling import emitted
 from .layout import LANES
-from .vector import WIDE, VectorType, parts_of, shuffle
+from .vector import EIGHT_DOUBLES, WIDE, VectorType, parts_of, shuffle
 
-_EIGHT, _WIDE = VectorType(types.float64).llvm, VectorType(types.float64, WIDE)
+_WIDE = VectorType(types.float64, WIDE)
 
 
 def _runs(builder: Any, base: Any, stride: Any, places: list[Any], count: Any) -> list[Any]:
     """The address of eight numbers at each place, which counts in strides, or of spare zeros from `count` on."""
-    zeros = cgutils.alloca_once_value(builder, _EIGHT(None))
+    zeros = cgutils.alloca_once_value(builder, EIGHT_DOUBLES(None))
     # Chosen as numbers. A choice of pointers becomes a branch, and each register's work moves behind its own.
     start, spare, found = builder.ptrtoint(base, count.type), builder.ptrtoint(zeros, count.type), []
     for at in places:

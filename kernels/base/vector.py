@@ -58,6 +58,9 @@ class VectorType(types.Type):  # type: ignore[misc]
         return ir.VectorType(_LLVM[self.element], self.lanes)
 
 
+EIGHT_DOUBLES = VectorType(_FLOATS).llvm
+
+
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: VectorType) -> None:

@@ -7,10 +7,9 @@ from numba.core import cgutils
 
 from ..base.compiling import MANY_REGISTERS, emitted
 from ..base.layout import LANES
-from ..base.vector import VectorType, broadcast, multiply_add
+from ..base.vector import EIGHT_DOUBLES, broadcast, multiply_add
 
 MOST_VECTORS = 4 if MANY_REGISTERS else 1  # The sums then take half of the registers.
-_EIGHT = VectorType(types.float64).llvm
 
 
 def _emit_tile(context: Any, builder: Any, signature: Any, values: Any, vectors: int) -> None:
@@ -21,7 +20,7 @@ def _emit_tile(context: Any, builder: Any, signature: Any, values: Any, vectors:
         return cgutils.get_item_pointer(context, builder, array._fe_type, array, [row, column])
 
     def addresses(array: Any, row: Any) -> list[Any]:
-        first = builder.bitcast(address(array, row, j), _EIGHT.as_pointer())
+        first = builder.bitcast(address(array, row, j), EIGHT_DOUBLES.as_pointer())
         return [builder.gep(first, [j.type(v)]) for v in range(vectors)]
 
     # Past the last row, a tile repeats it: the same sums go to the same place.
@@ -33,7 +32,7 @@ def _emit_tile(context: Any, builder: Any, signature: Any, values: Any, vectors:
     with cgutils.for_range_slice(builder, start, stop, i.type(1)) as (k, _):
         parts = [builder.load(at, align=8) for at in addresses(right, k)]
         for row, line in zip(rows, sums, strict=True):
-            factor = broadcast(builder, builder.load(address(left, row, k)), _EIGHT)
+            factor = broadcast(builder, builder.load(address(left, row, k)), EIGHT_DOUBLES)
             for part, own in zip(parts, line, strict=True):
                 builder.store(multiply_add(builder, part, factor, builder.load(own)), own)
     for line, own in zip(places, sums, strict=True):

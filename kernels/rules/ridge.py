@@ -151,11 +151,8 @@ def tridiagonalise_in_lanes(
 def _solve_bands(bands: Floats, ridges: Floats, c: int, first: int, factor: float, out: Floats) -> None:
     """For eight sets and the ridges from c, which share the wait for each division. `out` has the last axis first."""
     # Eliminating from the last row up leaves each coordinate as a multiple of the one before.
-    own, carried, last = (
-        load_apart(ridges, c * ridges.shape[1] + first, ridges.shape[1]),
-        repeated(splat(0.0)),
-        len(out) - 1,
-    )
+    own = load_apart(ridges, c * ridges.shape[1] + first, ridges.shape[1])
+    carried, last = repeated(splat(0.0)), len(out) - 1
     for k in range(last, -1, -1):
         beside = repeated(load(bands, 1, k, first))
         ratio = beside / (repeated(load(bands, 0, k, first)) + own - carried)
@@ -224,5 +221,6 @@ def solve_ridges_in_lanes(
                 for k in range(order):
                     store(columns, k, 0, load_wide(columns, k, 0) * repeated(load(kept, len(kept) - order + k, 0)))
             transpose(columns[:, part : part + LANES], solutions if is_wide else weights[first:stop, c])
-            for r in range(first, stop if is_wide else 0):
-                _weights(centred[r], p, difference[r], ridges[c, r], solutions[r - first], weights[r, c])
+            if is_wide:
+                for r in range(first, stop):
+                    _weights(centred[r], p, difference[r], ridges[c, r], solutions[r - first], weights[r, c])
