@@ -36,7 +36,7 @@ def assert_agree(ours, peers):
         assert np.all(np.abs(sides[0].mean(axis=-1) - sides[1].mean(axis=-1)) <= 4 * se), name
 
 
-def _best(run, number=1):
+def best_seconds(run, number=1):
     return min(timeit.repeat(run, number=number, repeat=50)) / number
 
 
@@ -58,14 +58,14 @@ def _advance(four, factor, term):
 @functools.cache
 def peak_flops():
     count, values = 2_000_000, np.arange(64.0)
-    return 2 * 12 * lanes_in_register(False) * count / _best(lambda: _multiply_adds(count, values, 0.5, 1.0))
+    return 2 * 12 * lanes_in_register(False) * count / best_seconds(lambda: _multiply_adds(count, values, 0.5, 1.0))
 
 
 @functools.cache
 def seconds_per_normal():
     """Of the bare draws, which stay in the cache."""
     out = layout.empty(8, 1024)
-    return _best(lambda: philox.normals(1, 0, 0, out), number=100) / out.size
+    return best_seconds(lambda: philox.normals(1, 0, 0, out), number=100) / out.size
 
 
 @njit
@@ -81,7 +81,7 @@ def _reads(count, values, out):
 def seconds_to_read(size):
     """So many bytes, over and over, from whichever cache holds them."""
     values, out = layout.zeros(layout.padded(size // 8, 32)), layout.empty(layout.LANES)
-    return _best(lambda: _reads(1000, values, out)) / 1000
+    return best_seconds(lambda: _reads(1000, values, out)) / 1000
 
 
 @njit
@@ -103,4 +103,4 @@ def seconds_per_sigmoid(single, with_slope):
     scores = layout.pad(np.linspace(-5, 5, 256), single=single)
     goals, out = (layout.pad(np.ones((2, 256)), single=single) for _ in range(2))
     loop = _updates if with_slope else _logistics
-    return _best(lambda: loop(10_000, scores, goals, out)) / (10_000 * scores.size)
+    return best_seconds(lambda: loop(10_000, scores, goals, out)) / (10_000 * scores.size)

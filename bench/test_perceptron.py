@@ -1,11 +1,9 @@
-import timeit
-
 import numpy as np
 import pytest
 from numba import njit
 from peers import perceptron
 from peers.gaussian import Model
-from racing import DTYPES, Side, assert_agree, seconds_per_normal, seconds_per_sigmoid, seconds_to_read
+from racing import DTYPES, Side, assert_agree, best_seconds, seconds_per_normal, seconds_per_sigmoid, seconds_to_read
 
 import fastslp as fs
 from fastslp.rules._perceptron_forms import gram_starts, width_of
@@ -58,7 +56,7 @@ def test_a_product_beside_reading_its_matrix(precision, report):
     tiles = layout.empty(1, gram_starts(n, lanes_in_register(single))[-1], single=single)
     fill_matrices(layout.pad(X[None]), p, GRAM, layout.zeros(DEPTH * width, single=single), tiles)
     v, out = layout.pad(X[:, 0], width, single), layout.empty(width, single=single)
-    product = min(timeit.repeat(lambda: _products(tiles[0], v, out), number=1, repeat=100)) / ITERATIONS
+    product = best_seconds(lambda: _products(tiles[0], v, out)) / ITERATIONS
     read = seconds_to_read(tiles.nbytes)
     np.testing.assert_allclose(out[:n] / ITERATIONS, X @ X.T @ X[:, 0], atol=0.1)
     report(
